@@ -1,0 +1,24 @@
+"""The TensorFlow Profiler as Jupyter widgets, DataFrames and offline reports."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tfprof_widgets.errors import ProfileError
+    from tfprof_widgets.profile import Profile, list_runs, load
+    from tfprof_widgets.widgets import OpStatsWidget, OverviewWidget, ProfileDashboard
+
+__all__ = ["OpStatsWidget", "OverviewWidget", "Profile", "ProfileDashboard", "ProfileError", "list_runs", "load"]
+
+# Importing pandas, Numba and ipywidgets takes a second, so each name waits until it is used.
+_MODULES = {"ProfileError": "errors", "Profile": "profile", "list_runs": "profile", "load": "profile"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'widgets')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""A module for each question: pure functions from the model to DataFrames."""

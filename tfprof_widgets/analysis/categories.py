@@ -1,0 +1,76 @@
+"""The categories of step time. Their definitions serve the dashboard and the manual alike."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from tfprof_widgets.model.activity import Activity
+
+ACTIVITY_COLUMNS = [activity.value for activity in Activity]
+
+
+class Category(NamedTuple):
+    key: str
+    label: str
+    activities: tuple[Activity, ...]
+    definition: str
+
+    @property
+    def column(self) -> str:
+        return f"{self.key}_ms"
+
+
+CATEGORIES = (
+    Category(
+        "input",
+        "Input",
+        (Activity.INFEED, Activity.INPUT_WAIT, Activity.COPY_IN),
+        "Waiting for the next batch, or copying it to the device, while no kernel ran.",
+    ),
+    Category("output", "Output", (Activity.COPY_OUT,), "Copying results from the device while no kernel ran."),
+    Category(
+        "compilation",
+        "Compilation",
+        (Activity.COMPILE,),
+        "Tracing a function, optimising its graph and compiling it with XLA.",
+    ),
+    Category(
+        "kernel_launch",
+        "Kernel launch",
+        (Activity.LAUNCH,),
+        "The host was running a graph or launching kernels, and the device had nothing to do.",
+    ),
+    Category(
+        "host_compute",
+        "Host compute",
+        (Activity.HOST_OPS, Activity.PYTHON),
+        "Ops, or traced Python, ran on the host while the device had nothing to do.",
+    ),
+    Category(
+        "device_compute",
+        "Device compute",
+        (Activity.COMPUTE_16_BIT, Activity.COMPUTE_32_BIT),
+        "A kernel ran on at least one of the host's devices.",
+    ),
+    Category(
+        "device_to_device",
+        "Device to device",
+        (Activity.COPY_BETWEEN,),
+        "Copying within or between devices while no kernel ran.",
+    ),
+    Category(
+        "collective",
+        "Collectives",
+        (Activity.COLLECTIVE,),
+        "All-reduce and its like, where compute did not hide them.",
+    ),
+    Category("other", "All others", (Activity.UNTRACED,), "Nothing was recorded. This is usually Python code."),
+)
+
+
+def time_in(activities_ms: pd.DataFrame, *activities: Activity) -> "pd.Series[float]":
+    return activities_ms[[activity.value for activity in activities]].sum(axis=1)
+
+
+def by_category(activities_ms: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({category.column: time_in(activities_ms, *category.activities) for category in CATEGORIES})

@@ -1,0 +1,68 @@
+"""What is wrong with the capture itself."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from tfprof_widgets.analysis.findings.finding import HIGH, LOW, Finding
+from tfprof_widgets.analysis.summary import HostSummary
+from tfprof_widgets.units import counted
+
+_NO_GPU = "No GPU detected"  # any CUDA build says so on a machine without one
+_KNOWN_FAULTS = {
+    "Insufficient privilege to run libcupti": (
+        "The GPU was not traced, because CUPTI lacked the privilege.",
+        "Put `options nvidia NVreg_RestrictProfilingToAdminUsers=0` in a file under /etc/modprobe.d and reboot, "
+        "or start Docker with `--cap-add=SYS_ADMIN`. Then capture again.",
+    ),
+    "Failed to load libcupti": (
+        "The GPU was not traced, because CUPTI failed to load.",
+        "Install the CUPTI of your CUDA version and put it on the library path before Python starts, as in "
+        "`export LD_LIBRARY_PATH=/usr/local/cuda/extras/CUPTI/lib64:$LD_LIBRARY_PATH`. Then capture again.",
+    ),
+    "GPU events dropped": (
+        "The profiler dropped GPU events, so device times are too low.",
+        "Capture fewer steps: ten are usually enough.",
+    ),
+}
+
+
+def _fault(severity: str, message: str, fix: str) -> Finding:
+    return Finding(kind="capture", severity=severity, subject="", message=message, fix=fix)
+
+
+def capture_faults(hosts: Sequence[HostSummary], unreadable: Mapping[str, str]) -> list[Finding]:
+    """Each fault once, with the hosts that have it as its subject."""
+    hosts_with: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for name, error in unreadable.items():
+        hosts_with[HIGH, f"Host {name} is missing from these figures.", error].append(name)
+    for host in hosts:
+        for fault in dict.fromkeys(_faults_of(host)):
+            hosts_with[fault].append(host.name)
+    return [replace(_fault(*fault), subject=", ".join(names)) for fault, names in hosts_with.items()]
+
+
+def _faults_of(host: HostSummary) -> Iterator[tuple[str, str, str]]:
+    reported = [text for text in (*host.errors, *host.warnings) if _NO_GPU not in text]
+    for text in reported:
+        known = [advice for sign, advice in _KNOWN_FAULTS.items() if sign in text]
+        if known:
+            yield HIGH, *known[0]
+        else:
+            severity = HIGH if text in host.errors else LOW
+            yield severity, f"The profiler reported: {text}", "Figures may be incomplete. Its log has the details."
+
+    silent = [device.name for device in host.devices if not device.active]
+    if not host.events:
+        yield HIGH, "The capture has no events.", "Run the training between the profiler's start and its stop."
+    elif silent and host.uses_device:
+        message = f"{len(silent)} of {counted(len(host.devices), 'device')} recorded no events ({', '.join(silent)})."
+        yield LOW, message, "If they should be working, distribute the model over them; otherwise nothing is wrong."
+    elif silent and not any("libcupti" in text for text in reported):
+        kind = host.devices[0].kind
+        listing = "jax.devices()" if host.framework == "JAX" else f'tf.config.list_physical_devices("{kind}")'
+        yield (
+            HIGH,
+            f"A {kind} is present but recorded no events: the model ran on the CPU, or the {kind} was not traced.",
+            f"Check that `{listing}` lists it, and look in the training log for libraries that failed to load.",
+        )

@@ -1,0 +1,224 @@
+"""The causes that step time itself points to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from tfprof_widgets.analysis.categories import time_in
+from tfprof_widgets.analysis.findings.finding import HIGH, INFO, MEDIUM, Finding
+from tfprof_widgets.analysis.headline import Headline
+from tfprof_widgets.analysis.op_stats import DEVICE, HOST
+from tfprof_widgets.analysis.overview import percent
+from tfprof_widgets.analysis.step_times import EPOCH_START
+from tfprof_widgets.analysis.summary import HostSummary
+from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.model.op_names import DATASET_TYPE, UNKNOWN_TYPE
+from tfprof_widgets.units import counted, duration, share
+
+OP_STATS = "Op stats"
+
+_SEVERE_PCT = 30
+_WORTH_FIXING_PCT = {
+    "input": 10,
+    "compilation": 10,
+    "transfer": 15,
+    "collective": 15,
+    "kernel-launch": 20,
+    "python": 25,
+}
+_MANY_EAGER_OPS = 20
+_PYTHON_PER_EAGER_OP_MS = 0.25
+"""Dispatching an op takes less than this, so more Python than that is the program's own."""
+
+_FIXES = {
+    ("input", "TensorFlow"): "Run `map` with `num_parallel_calls=tf.data.AUTOTUNE` and end with "
+    "`.prefetch(tf.data.AUTOTUNE)`. If the cores are busy already, `.cache()` after the costly, non-random stages.",
+    ("input", "JAX"): "Prepare the next batches in the background while the device works.",
+    ("compilation", "TensorFlow"): "Pass tensors, not Python numbers, keep their shapes fixed (or give an "
+    "`input_signature`), and create the `tf.function` once, outside the loop.",
+    (
+        "compilation",
+        "JAX",
+    ): "Keep shapes, dtypes and static arguments fixed, and call `jax.jit` once, outside the loop.",
+    (
+        "kernel-launch",
+        "TensorFlow",
+    ): "Give each launch more work: raise the batch size, or fuse ops with `jit_compile=True`.",
+    (
+        "kernel-launch",
+        "JAX",
+    ): "Give each launch more work: raise the batch size, or put more of the step in one `jax.jit`.",
+    ("python", "TensorFlow"): "Move the Python out of the loop or into the `tf.function`. "
+    "With Keras, look at the callbacks and try `steps_per_execution=16`.",
+    ("python", "JAX"): "Move the Python out of the loop or into the jitted function, and read results back less often.",
+    ("eager", "TensorFlow"): "Wrap the whole step in `@tf.function`. With Keras, leave `run_eagerly` off.",
+    ("eager", "JAX"): "Wrap the whole step in `@jax.jit`.",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    hosts: Sequence[HostSummary]
+    headline: Headline
+    ops: pd.DataFrame
+
+    @cached_property
+    def uses_device(self) -> bool:
+        return any(host.uses_device for host in self.hosts)
+
+    @property
+    def of_what(self) -> str:
+        return f"of {self.headline.recurring_basis}"
+
+    def time_ms(self, *activities: Activity) -> float:
+        return float(time_in(self.headline.recurring_ms, *activities).sum())
+
+    def share_pct(self, *activities: Activity) -> float:
+        return percent(self.time_ms(*activities), self.time_ms(*Activity))
+
+    def fix(self, kind: str) -> str:
+        return _FIXES[kind, self.hosts[0].framework]
+
+
+def time_faults(evidence: Evidence) -> list[Finding]:
+    """Those worth fixing, the costliest first."""
+    found = [*_input(evidence), *_compilation(evidence), *_python(evidence), *_device_left_waiting(evidence)]
+    return sorted(found, key=lambda finding: -finding.gain_pct)
+
+
+def _fault(kind: str, share_pct: float, worth_as: str = "", **words: str) -> Iterator[Finding]:
+    if share_pct >= _WORTH_FIXING_PCT[worth_as or kind]:
+        severity = HIGH if share_pct >= _SEVERE_PCT else MEDIUM
+        yield Finding(kind=kind, severity=severity, share_pct=share_pct, gain_pct=share_pct, **words)
+
+
+def _input(evidence: Evidence) -> Iterator[Finding]:
+    waiting = Activity.INPUT_WAIT, Activity.INFEED
+    share_pct = evidence.share_pct(*waiting)
+    ops = evidence.ops
+    in_pipeline = ops[ops["input"] & ~ops["type"].str.contains(f"^{DATASET_TYPE}$|Iterator")]
+    # Naming a cheap op would point away from a slow stage that runs none.
+    costly = in_pipeline[in_pipeline["self_us"] / 1e3 > evidence.time_ms(*waiting) / 4]
+    heaviest = str(costly["type"].iloc[0]) if len(costly) else ""
+
+    recurring = evidence.headline.recurring
+    stalls_ms = time_in(recurring[recurring["kind"] == EPOCH_START], *waiting)
+    fix = evidence.fix("input")
+    if stalls_ms.sum() > evidence.time_ms(*waiting) / 2:
+        message = (
+            f"Each epoch starts by waiting {duration(stalls_ms.mean())} for its first batch, "
+            f"{share(share_pct, 0)} {evidence.of_what}."
+        )
+        fix = "Shuffle file names before decoding them, shrink the `shuffle` buffer, or `.cache()` before it."
+    else:
+        message = "The run is input-bound: " if share_pct >= _SEVERE_PCT else "Input holds the run back: "
+        message += f"{share(share_pct, 0)} {evidence.of_what} is spent waiting for data"
+        message += f", and the pipeline's heaviest op is {heaviest}." if heaviest else "."
+    subject = heaviest or "input pipeline"
+    return _fault(
+        "input", share_pct, subject=subject, message=message, fix=fix, tab=OP_STATS, search=heaviest or "Iterator"
+    )
+
+
+def _compilation(evidence: Evidence) -> Iterator[Finding]:
+    share_pct = evidence.share_pct(Activity.COMPILE)
+    recurring = evidence.headline.recurring
+    functions = pd.concat(
+        host.compiles.loc[
+            host.compiles["step"].isin(recurring.loc[recurring["host"] == host.name, "step"]) | recurring.empty,
+            "function",
+        ]
+        for host in evidence.hosts
+    ).value_counts()
+    subject, times = (str(functions.index[0]), int(functions.iloc[0])) if len(functions) else ("compilation", 0)
+    message = f"Tracing and compiling take {share(share_pct, 0)} {evidence.of_what}"
+    if times > 1:
+        message, fix = f"{message}: {subject} was traced again {counted(times, 'time')}.", evidence.fix("compilation")
+    else:
+        message, fix = f"{message}, which a first call pays once.", "Capture more steps, or start after the first ones."
+    return _fault("compilation", share_pct, subject=subject, message=message, fix=fix)
+
+
+def _python(evidence: Evidence) -> Iterator[Finding]:
+    python = Activity.PYTHON, Activity.UNTRACED
+    share_pct = evidence.share_pct(*python)
+    eager_ops = evidence.headline.recurring["eager_ops"]
+    if eager_ops.mean() >= _MANY_EAGER_OPS and evidence.time_ms(*python) < _PYTHON_PER_EAGER_OP_MS * eager_ops.sum():
+        share_pct += evidence.share_pct(Activity.LAUNCH)
+        message = (
+            f"Each step runs about {eager_ops.mean():,.0f} ops eagerly, one by one, "
+            f"and dispatching them takes {share(share_pct, 0)} {evidence.of_what}."
+        )
+        return _fault(
+            "eager", share_pct, "python", subject="eager ops", message=message, fix=evidence.fix("eager"), tab=OP_STATS
+        )
+    message = f"No op is running for {share(share_pct, 0)} {evidence.of_what}: the time goes to Python between calls."
+    return _fault("python", share_pct, subject="Python", message=message, fix=evidence.fix("python"))
+
+
+def _device_left_waiting(evidence: Evidence) -> Iterator[Finding]:
+    launch_pct = evidence.share_pct(Activity.LAUNCH)
+    yield from _fault(
+        "kernel-launch",
+        launch_pct,
+        subject="kernel launches",
+        message=f"The device waits for the host to launch its kernels for {share(launch_pct, 0)} {evidence.of_what}.",
+        fix=evidence.fix("kernel-launch"),
+        tab=OP_STATS,
+    )
+    copy_pct = evidence.share_pct(Activity.COPY_IN, Activity.COPY_OUT, Activity.COPY_BETWEEN)
+    yield from _fault(
+        "transfer",
+        copy_pct,
+        subject="copies",
+        message=f"Copies to and from devices take {share(copy_pct, 0)} {evidence.of_what} while no kernel runs.",
+        fix="Send smaller types (`uint8` images, cast on the device), prefetch to the device, "
+        "and read results back less often.",
+    )
+    collective_pct = evidence.share_pct(Activity.COLLECTIVE)
+    yield from _fault(
+        "collective",
+        collective_pct,
+        subject="collectives",
+        message=f"Collectives that compute does not hide take {share(collective_pct, 0)} {evidence.of_what}.",
+        fix="Raise the batch size per device, reduce gradients in 16 bits, and check whether one worker is slower.",
+        tab=OP_STATS,
+    )
+
+
+def compute(evidence: Evidence) -> Iterator[Finding]:
+    """The useful work: the verdict when no fault is worth fixing."""
+    device_pct = evidence.share_pct(Activity.COMPUTE_16_BIT, Activity.COMPUTE_32_BIT)
+    host_pct = evidence.share_pct(Activity.HOST_OPS)
+    side, share_pct = (DEVICE, device_pct) if device_pct > host_pct else (HOST, host_pct)
+    if not share_pct > 0:
+        return
+    ops = evidence.ops[(evidence.ops["side"] == side) & ~evidence.ops["input"]]
+    ops = ops[ops["steady_self_us"] > 0].sort_values("steady_self_us", ascending=False)
+    what = ops["type"].where(ops["type"] != UNKNOWN_TYPE, ops["name"])
+    by_type = ops["steady_self_us"].groupby(what).sum().sort_values(ascending=False)
+    heaviest = str(by_type.index[0]) if len(ops) else ""
+    where = "the device" if side == DEVICE else "the CPU"
+    message = f"Ops on {where} take {share(share_pct, 0)} {evidence.of_what}"
+    if heaviest:
+        message += f", and {heaviest} is {share(percent(by_type.iloc[0], by_type.sum()), 0)} of their time"
+    if side == HOST and evidence.uses_device:
+        fix = "The device is idle meanwhile. Check why these ops were placed on the CPU."
+    elif side == HOST:
+        fix = "To go faster, make the heaviest ops cheaper or use an accelerator."
+    elif evidence.time_ms(Activity.COMPUTE_16_BIT) < evidence.time_ms(Activity.COMPUTE_32_BIT) / 9:
+        fix = "Nearly all of it is in 32 bits, so mixed precision may help. Otherwise make the heaviest ops cheaper."
+    else:
+        fix = "To go faster, make the heaviest ops cheaper."
+    yield Finding(
+        kind="compute",
+        severity=INFO,
+        subject=str(ops.loc[what == heaviest, "name"].iloc[0]) if heaviest else side,
+        share_pct=share_pct,
+        message=f"{message}.",
+        fix=fix,
+        tab=OP_STATS,
+        search=heaviest,
+    )

@@ -1,0 +1,90 @@
+"""Which steps the headline figures are about, across hosts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.categories import ACTIVITY_COLUMNS
+from tfprof_widgets.analysis.step_times import EPOCH_START, GAP_COLUMNS, STEADY, headline_steps
+from tfprof_widgets.analysis.summary import HostSummary
+from tfprof_widgets.arrays import Floats, Ints
+from tfprof_widgets.model.steps.phases import TRAIN
+
+_GAPS_THAT_MATTER = 0.05
+
+
+@dataclass(frozen=True)
+class Headline:
+    slowest: pd.DataFrame
+    """Every step, as the host that took longest over it saw it."""
+    steps: pd.DataFrame
+    """The steady ones of the main phase, if there are any."""
+    basis: str
+    """Those steps, in words."""
+    activities_ms: pd.DataFrame
+    """Of those steps, or of the whole capture when there are none."""
+    recurring: pd.DataFrame
+    """The steps that a longer run would repeat: those, and the slow first ones of epochs."""
+    recurring_ms: pd.DataFrame
+    """One row: the activities of the recurring steps and the gaps between them, or of the whole capture."""
+    recurring_basis: str
+
+
+def find_headline(hosts: Sequence[HostSummary]) -> Headline:
+    slowest = _slowest_at_each_step(hosts)
+    if slowest.empty:
+        whole = pd.concat([host.whole_capture for host in hosts], ignore_index=True)
+        return Headline(slowest, slowest, "the whole capture", whole, slowest, whole.mean().to_frame().T, "the capture")
+    steps = headline_steps(slowest)
+    phase = steps["phase"].iloc[0]
+    recurring = slowest[
+        slowest.index.isin(steps.index) | (slowest["kind"] == EPOCH_START) & (slowest["phase"] == phase)
+    ]
+    gaps_ms = recurring.loc[recurring["follows_its_like"], GAP_COLUMNS].to_numpy().sum(axis=0)
+    steps_ms = recurring[ACTIVITY_COLUMNS].to_numpy().sum(axis=0)
+    # Small gaps are left out, so that the verdict quotes the same shares as the breakdown beside it.
+    with_gaps = bool(gaps_ms.sum() > _GAPS_THAT_MATTER * steps_ms.sum())
+    recurring_ms = pd.DataFrame([steps_ms + gaps_ms * with_gaps], columns=ACTIVITY_COLUMNS)
+    recurring_basis = "the loop's time" if with_gaps or len(recurring) > len(steps) else "step time"
+
+    kind = steps["kind"].iloc[0]
+    words = [
+        f"{len(steps):,}",
+        kind if kind == STEADY or steps["warmup"].all() else "",
+        "training" if phase == TRAIN else phase,
+    ]
+    basis = " ".join([*filter(None, words), "step" if len(steps) == 1 else "steps"])
+    return Headline(slowest, steps, basis, steps[ACTIVITY_COLUMNS], recurring, recurring_ms, recurring_basis)
+
+
+def _slowest_at_each_step(hosts: Sequence[HostSummary]) -> pd.DataFrame:
+    stepping = [host for host in hosts if len(host.steps)]
+    if len(stepping) < 2:
+        return (stepping or hosts)[0].steps
+    reference = min(stepping, key=lambda host: (np.ptp(_middles_ms(host, host)), host.name))
+    aligned = pd.concat(
+        [host.steps.assign(position=_positions(host, reference)) for host in stepping], ignore_index=True
+    )
+    shared = aligned.groupby("position")["host"].transform("size") == len(stepping)
+    aligned = aligned[shared] if shared.any() else aligned
+    return aligned.loc[aligned.groupby("position")["step_ms"].idxmax()].reset_index(drop=True)
+
+
+def _middles_ms(host: HostSummary, reference: HostSummary) -> Floats:
+    known = host.start_unix_ns is not None and reference.start_unix_ns is not None
+    later_ms = ((host.start_unix_ns or 0) - (reference.start_unix_ns or 0)) / 1e6 if known else 0
+    return np.asarray(host.steps["start_ms"] + host.steps["step_ms"] / 2 + later_ms)
+
+
+def _positions(host: HostSummary, reference: HostSummary) -> Ints:
+    """The host's steps in the reference's numbering: by their markers' names, or else by time."""
+    own = np.arange(len(host.steps))
+    names, reference_names = (pd.Index(each.steps["name"]) for each in (host, reference))
+    if names.is_unique and reference_names.is_unique and names.isin(reference_names).any():
+        matches = reference_names.get_indexer(names)
+        return own + int(np.median((matches - own)[matches >= 0]))
+    reference_ms = _middles_ms(reference, reference)
+    matches = np.interp(_middles_ms(host, reference), reference_ms, np.arange(len(reference_ms)), np.nan, np.nan)
+    return own if np.isnan(matches).all() else own + round(np.nanmedian(matches - own))

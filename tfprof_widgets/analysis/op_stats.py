@@ -1,0 +1,90 @@
+"""Time by framework op."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.arrays import PS_PER_US, Floats, Ints, Mask, distinct, maxima_by, run_starts, sums_by
+from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.op_names import DATASET_TYPE
+from tfprof_widgets.model.ops import OpEvents
+from tfprof_widgets.model.roles import Role
+
+IDLE = "IDLE"
+HOST, DEVICE = "host", "device"
+
+_KEY = ["side", "type", "name"]
+_COLUMNS = [
+    *("rank", *_KEY, "count", "total_us", "mean_us", "self_us", "mean_self_us"),
+    *("self_pct", "cumulative_pct", "steady_self_us", "eager", "input"),
+]
+
+
+def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
+    """One host's totals, idle time included, ready to be added to other hosts'."""
+    trace = host.trace
+    events, table = trace.events, trace.ops.table
+    ops = pd.DataFrame(table, columns=["name", "type"], dtype=object)
+    # Step -1, which is none, comes last. A capture without steps is summarised as a whole.
+    is_steady = np.append(np.isin(np.arange(len(host.steps.table)), steady_steps), not len(steady_steps))
+
+    def side_table(side: str, found: OpEvents, count: Floats | Ints, lane: Ints) -> pd.DataFrame:
+        def self_us(chosen: Mask | slice) -> Floats:
+            return sums_by(found.op[chosen], found.self_ps[chosen], len(table)) / PS_PER_US
+
+        origin = trace.origin[found.rows]
+        in_background = ~host.steps.driving_lines[events.line[origin]] & trace.tree.plays(found.rows, Role.OP)
+        own_us, idle_us = self_us(slice(None)), _idle_ps(host, found, lane) / PS_PER_US
+        totals = ops.assign(
+            side=side,
+            count=count.astype(np.int64),
+            total_us=sums_by(found.op, found.total_ps, len(table)) / PS_PER_US,
+            self_us=own_us,
+            steady_self_us=self_us(is_steady[host.steps.issuing(events.start_ps[origin])]),
+            eager=np.bincount(found.op[found.eager], minlength=len(table)) > 0,
+            input=(self_us(in_background) > own_us / 2) | ops["type"].str.contains(f"^{DATASET_TYPE}$|Iterator"),
+        )[count > 0]
+        idle = pd.DataFrame([(IDLE, IDLE, side, 0, idle_us, idle_us, np.nan, False, False)], columns=totals.columns)
+        return pd.concat([totals, idle[: len(totals)]])
+
+    on_host, on_device = trace.ops.host, trace.ops.device
+    # An op that launches several kernels ran as often as the most frequent of them.
+    kernel, examples = distinct(on_device.op, events.names_of(on_device.rows).codes)
+    launches = sums_by(kernel, events.occurrences(on_device.rows), len(examples)).astype(np.int64)
+    device_count = maxima_by(on_device.op[examples], launches, np.zeros(len(table), np.int64))
+    host_count = sums_by(on_host.op, events.occurrences(on_host.rows), len(table))
+    sides = [
+        side_table(DEVICE, on_device, device_count, trace.tree.plane(on_device.rows)),
+        side_table(HOST, on_host, host_count, events.line[on_host.rows]),
+    ]
+    return pd.concat(sides, ignore_index=True)
+
+
+def _idle_ps(host: Host, found: OpEvents, lane: Ints) -> float:
+    """For each thread or device, from its first op to its last, the time that no op accounts for."""
+    events = host.trace.events
+    timed = np.flatnonzero(~host.trace.tree.plays(found.rows, Role.NONE)) if len(events.aggregates) else slice(None)
+    rows = found.rows[timed]
+    firsts = np.flatnonzero(run_starts(lane[timed]))
+    span_ps = np.maximum.reduceat(events.end_ps[rows], firsts) - np.minimum.reduceat(events.start_ps[rows], firsts)
+    return float(np.maximum(span_ps - np.add.reduceat(found.self_ps[timed], firsts), 0).sum())
+
+
+def op_stats(times: Sequence[pd.DataFrame], idle: bool) -> pd.DataFrame:
+    """Device ops and then host ops, each by self time. Shares are of the op's own side."""
+    ops = pd.concat(times, ignore_index=True)
+    if len(times) > 1:
+        by_op = ops.groupby(_KEY)
+        sums = by_op[["count", "total_us", "self_us", "steady_self_us"]].sum(min_count=1)
+        ops = sums.join(by_op[["eager", "input"]].any()).reset_index()
+    ops = ops[idle | (ops["count"] > 0)].sort_values(["side", "self_us"], ascending=[True, False], ignore_index=True)
+    count = ops["count"].where(ops["count"] > 0)
+    share = 100 * ops["self_us"] / ops.groupby("side")["self_us"].transform("sum")
+    return ops.assign(
+        rank=np.arange(1, len(ops) + 1),
+        mean_us=ops["total_us"] / count,
+        mean_self_us=ops["self_us"] / count,
+        self_pct=share,
+        cumulative_pct=share.groupby(ops["side"]).cumsum(),
+    )[_COLUMNS]

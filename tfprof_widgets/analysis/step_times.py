@@ -1,0 +1,81 @@
+"""Each step's time by category, and whether it is a one-off, a per-epoch or a steady cost."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tfprof_widgets.analysis.categories import ACTIVITY_COLUMNS, CATEGORIES, by_category
+from tfprof_widgets.arrays import PS_PER_MS, Floats, Mask, run_starts
+from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.steps.phases import main_phase
+from tfprof_widgets.model.steps.windows import bounds
+
+STEADY, WARM_UP, EPOCH_START, EDGE = "steady", "warm-up", "epoch start", "edge"
+
+GAP_COLUMNS = [f"gap_{column}" for column in ACTIVITY_COLUMNS]
+PUBLIC_COLUMNS = [
+    *("host", "step", "name", "source", "phase", "epoch", "kind", "warmup", "start_ms", "gap_ms", "step_ms"),
+    *(category.column for category in CATEGORIES),
+    "device_16_bit_ms",
+]
+
+_SLOW_FACTOR = 1.5
+_MOST_ONE_OFF_COMPILES = 2
+"""After the first steps, as for a short last batch. More than this is retracing, which is a steady cost."""
+
+
+def step_times(host: Host) -> pd.DataFrame:
+    """The public columns, and each activity's milliseconds in the step and in the gap before it."""
+    table = host.steps.table
+    start_ps, end_ps = bounds(table)
+    idle_from_ps = np.minimum(np.append(start_ps[:1], np.maximum.accumulate(end_ps)[:-1]), start_ps)
+    activities = host.timeline.breakdown_ms(start_ps, end_ps)
+    gaps = host.timeline.breakdown_ms(idle_from_ps, start_ps).add_prefix("gap_")
+
+    step_ms = (end_ps - start_ps) / PS_PER_MS
+    kind = np.empty(len(table), object)
+    for rows in table.groupby("phase").indices.values():
+        compile_ms = activities[Activity.COMPILE.value].to_numpy()[rows]
+        kind[rows] = _kinds(
+            step_ms[rows], compile_ms, table["opens_pass"].to_numpy()[rows], table["at_edge"].to_numpy()[rows]
+        )
+    facts = {
+        "host": host.name,
+        "step": np.arange(len(table)),
+        "kind": kind,
+        "warmup": kind == WARM_UP,
+        "start_ms": start_ps / PS_PER_MS,
+        "gap_ms": np.where(np.arange(len(table)) > 0, (start_ps - idle_from_ps) / PS_PER_MS, np.nan),
+        "step_ms": step_ms,
+        "device_16_bit_ms": activities[Activity.COMPUTE_16_BIT.value],
+        "follows_its_like": ~table["opens_pass"] & ~run_starts(table["phase"].to_numpy()),
+    }
+    return pd.concat([table, pd.DataFrame(facts), by_category(activities), activities, gaps], axis=1)
+
+
+def headline_steps(steps: pd.DataFrame) -> pd.DataFrame:
+    """The steady steps of the main phase; failing those, the least unusual ones."""
+    in_phase = steps[steps["phase"] == main_phase(steps["phase"].to_numpy())]
+    choices = in_phase["kind"] == STEADY, ~in_phase["warmup"]
+    return next((in_phase[chosen] for chosen in choices if chosen.any()), in_phase)
+
+
+def _kinds(step_ms: Floats, compile_ms: Floats, opens_pass: Mask, at_edge: Mask) -> NDArray[np.object_]:
+    """For the steps of one phase."""
+    kind = np.where(at_edge, EDGE, STEADY).astype(object)
+    ordinary_ms = step_ms[~opens_pass] if not opens_pass.all() else step_ms
+    typical_ms = np.median(ordinary_ms)
+    noise_ms = 3 * np.median(np.abs(ordinary_ms - typical_ms))
+    stalls = opens_pass & (step_ms > max(_SLOW_FACTOR * typical_ms, typical_ms + noise_ms))
+    kind[stalls] = EPOCH_START
+
+    # The first step's stall is a warm-up unless later epochs begin as slowly.
+    later_ms = step_ms[1:][opens_pass[1:]]
+    recurs = len(later_ms) and np.median(later_ms) - typical_ms > (step_ms[0] - typical_ms) / 2
+    compiles = compile_ms > 0.1 * np.median(step_ms - compile_ms)
+    if (stalls[0] and not recurs) or (compiles[0] and (stalls[0] or not compiles[1:].any())):
+        kind[0] = WARM_UP
+    if compiles[1:].sum() <= min(_MOST_ONE_OFF_COMPILES, (len(step_ms) - 1) / 2):
+        kind[compiles] = WARM_UP
+    return kind

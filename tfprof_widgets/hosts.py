@@ -1,0 +1,81 @@
+"""Reading a run's hosts, and keeping as many of their events in memory as is reasonable."""
+
+import os
+import threading
+import zlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from tfprof_widgets.analysis.summary import HostSummary, summarize
+from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.model.host import Host, build_host
+from tfprof_widgets.progress import Progress
+from tfprof_widgets.read.runs import HostFile
+from tfprof_widgets.read.xspace import read_xspace
+
+KEPT_FILE_BYTES = 256 * 2**20
+"""Events are kept for this much of the files, and always for the host that was used last."""
+
+_PROGRESS_INTERVAL_S = 0.4
+_STAGES = "Reading", "Decoding", "Finding the steps of", "Summarising"
+
+
+class Hosts:
+    def __init__(self, files: Sequence[HostFile], progress: Progress) -> None:
+        self.summaries: dict[str, HostSummary] = {}
+        self.unreadable: dict[str, str] = {}
+        """The error of each host that was left out."""
+        self._files = {file.host: file for file in files}
+        self._kept: dict[str, tuple[Host, bytes]] = {}
+        self._checksums: dict[str, int] = {}
+        self._stages: dict[str, int] = {}
+        self._lock = threading.RLock()
+        self._summarize_all(progress)
+
+    def model(self, name: str) -> Host:
+        """A host's events, read again if they were let go."""
+        with self._lock:
+            if name not in self._kept:
+                return self._read(self._files[name])
+            self._kept[name] = self._kept.pop(name)
+            return self._kept[name][0]
+
+    def _summarize_all(self, progress: Progress) -> None:
+        largest = max(file.size_bytes for file in self._files.values())
+        pool = ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, KEPT_FILE_BYTES // max(largest, 1))))
+        try:
+            pending = {name: pool.submit(self._summarize, file) for name, file in self._files.items()}
+            while unfinished := wait(pending.values(), _PROGRESS_INTERVAL_S).not_done:
+                name = next(name for name, future in pending.items() if future in unfinished)
+                done = sum(list(self._stages.values())) / (len(_STAGES) * len(pending))
+                progress(done, f"{_STAGES[min(self._stages.get(name, 0), len(_STAGES) - 1)]} {name}")
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        for name, future in pending.items():
+            try:
+                self.summaries[name] = future.result()
+            except ProfileError as error:
+                self.unreadable[name] = str(error)
+        if not self.summaries:
+            raise ProfileError("\n".join(self.unreadable.values()))
+
+    def _summarize(self, file: HostFile) -> HostSummary:
+        summary = summarize(self._read(file))
+        self._stages[file.host] = len(_STAGES)
+        return summary
+
+    def _read(self, file: HostFile) -> Host:
+        data = file.read()
+        if file.host in self._checksums and zlib.crc32(data) != self._checksums[file.host]:
+            raise ProfileError(f"{file.path} has changed since it was loaded. Load the run again.")
+        self._stages[file.host] = 1
+        events = read_xspace(data, file.path)
+        self._stages[file.host] = 2
+        host = build_host(file.host, events)
+        self._stages[file.host] = 3
+        with self._lock:
+            self._kept[file.host] = host, data
+            while len(self._kept) > 1 and sum(len(kept) for _, kept in self._kept.values()) > KEPT_FILE_BYTES:
+                oldest = next(iter(self._kept))
+                self._checksums[oldest] = zlib.crc32(self._kept.pop(oldest)[1])
+        return host

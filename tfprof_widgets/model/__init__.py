@@ -1,0 +1,1 @@
+"""What the events mean: roles, nesting, links, ops and steps. Framework differences end here."""

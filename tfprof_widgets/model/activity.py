@@ -1,0 +1,96 @@
+"""What a host and its devices were doing at each instant: of all that ran, the highest priority."""
+
+from enum import Enum
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.arrays import PS_PER_MS, Mask, Picoseconds, Rows
+from tfprof_widgets.model.intervals import Intervals
+from tfprof_widgets.model.lanes import Lane
+from tfprof_widgets.model.roles import Role
+from tfprof_widgets.model.trace import Trace
+
+
+class Activity(Enum):
+    """In order of priority."""
+
+    INFEED = "infeed"
+    COMPUTE_16_BIT = "compute_16_bit"
+    COMPUTE_32_BIT = "compute_32_bit"
+    COPY_OUT = "copy_out"
+    COPY_BETWEEN = "copy_between"
+    INPUT_WAIT = "input_wait"
+    COLLECTIVE = "collective"
+    COMPILE = "compile"
+    LAUNCH = "launch"
+    COPY_IN = "copy_in"
+    HOST_OPS = "host_ops"
+    PYTHON = "python"
+    """Any other event of the loop's thread: Python frames, annotations, the framework's bindings."""
+    UNTRACED = "untraced"
+
+
+class Timeline:
+    def __init__(self, trace: Trace, driving_lines: Mask) -> None:
+        self._trace, self._driving_lines = trace, driving_lines
+        self._from_the_top: dict[Activity, Intervals] = {}
+        """For each activity, when it or one of higher priority was going on."""
+        covered = Intervals(np.empty(0, np.int64), np.empty(0, np.int64))
+        for activity, intervals in self._intervals().items():
+            covered = self._from_the_top[activity] = covered | intervals
+
+    def breakdown_ms(self, start_ps: Picoseconds, end_ps: Picoseconds) -> pd.DataFrame:
+        """A row for each window and a column for each activity. A row adds up to its window."""
+        covered_ps = [intervals.within(start_ps, end_ps) for intervals in self._from_the_top.values()]
+        own_ps = np.diff([*covered_ps, end_ps - start_ps], axis=0, prepend=0)
+        return pd.DataFrame(own_ps.T / PS_PER_MS, columns=[activity.value for activity in Activity])
+
+    def _intervals(self) -> dict[Activity, Intervals]:
+        trace, tree = self._trace, self._trace.tree
+        kernels = self._leaves(tree.rows(Role.KERNEL))
+        is_16_bit = np.isin(kernels, trace.ops.rows_16_bit)
+        launching = (Role.LAUNCH, Role.EXECUTOR, Role.PROGRAM_RUN) if trace.uses_device else ()
+        running = Role.EXECUTOR, Role.OP, Role.XLA_OP, Role.EAGER, Role.FUNCTION, Role.EXECUTION, Role.PROGRAM_RUN
+        return {
+            Activity.INFEED: self._covering(tree.rows(Role.INFEED)),
+            Activity.COMPUTE_16_BIT: self._covering(kernels[is_16_bit]),
+            Activity.COMPUTE_32_BIT: self._covering(kernels[~is_16_bit]),
+            Activity.COPY_OUT: self._for_the_loop(Role.COPY_OUT),
+            Activity.COPY_BETWEEN: self._for_the_loop(Role.COPY_BETWEEN),
+            Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT),
+            Activity.COLLECTIVE: self._covering(tree.rows(Role.COLLECTIVE)),
+            Activity.COMPILE: trace.compilation,
+            Activity.LAUNCH: self._for_the_loop(*launching),
+            Activity.COPY_IN: self._for_the_loop(Role.COPY_IN, Role.ENQUEUE),
+            Activity.HOST_OPS: self._for_the_loop(*running, Role.GRAPH_RUN),
+            Activity.PYTHON: self._for_the_loop(Role.OTHER),
+        }
+
+    def _covering(self, rows: Rows) -> Intervals:
+        return Intervals.covering(self._trace.events.start_ps[rows], self._trace.events.end_ps[rows])
+
+    def _leaves(self, rows: Rows) -> Rows:
+        """On a TPU a `while` or a call contains the ops that do its work."""
+        parent = self._trace.tree.parent
+        is_leaf: Mask = parent[np.minimum(rows + 1, len(parent) - 1)] != rows
+        return rows[is_leaf]
+
+    def _for_the_loop(self, *roles: Role) -> Intervals:
+        """Leaves out what runs in the background, such as a dataset filling its buffer."""
+        trace, tree = self._trace, self._trace.tree
+        parts = [np.empty(0, np.int64)]
+        for role in roles:
+            rows = tree.rows(role)
+            parent = tree.parent[rows]
+            rows = rows[(parent < 0) | ~tree.plays(parent, *roles) | (role == Role.XLA_OP)]  # the rest add nothing
+            origin = trace.origin[rows]
+            wanted = self._driving_lines[trace.events.line[origin]] | self._driving_lines[trace.events.line[rows]]
+            # These have no recorded cause, but nothing else would have started them.
+            wanted |= tree.plays(origin, Role.XLA_OP, Role.PROGRAM_RUN, Role.MODULE) & ~tree.in_lane(
+                origin, Lane.DATA_THREAD
+            )
+            wanted |= tree.plays(origin, Role.LAUNCH) & (tree.parent[origin] < 0) & tree.in_lane(origin, Lane.THREAD)
+            wanted |= tree.in_lane(origin, Lane.STREAM, Lane.TPU_OPS)
+            parts.append(rows[wanted])
+        return self._covering(np.concatenate(parts))

@@ -1,0 +1,148 @@
+"""Which event caused which, across threads and devices."""
+
+import re
+from collections import defaultdict, deque
+
+import numpy as np
+
+from tfprof_widgets.arrays import Ints, Rows, distinct
+from tfprof_widgets.model import loops
+from tfprof_widgets.model.lanes import HOST_LANES, Lane
+from tfprof_widgets.model.roles import DEVICE_WORK, Role
+from tfprof_widgets.model.tree import Tree
+
+_KEY_MIXER = np.int64(-0x61C8864680B583EB)
+
+
+def find_origins(tree: Tree) -> Ints:
+    """For each event, the one at the far end of its links: for a kernel, the Python thread's call.
+
+    An event that no link leads to, nor to one of its ancestors, is its own origin.
+    """
+    linker = _Linker(tree)
+    linker.contexts()
+    linker.launches()
+    linker.input_waits()
+    linker.tpu_programs()
+    linker.cpu_programs()
+    linker.stored_groups()
+    origin = np.full(len(tree.events), -1, np.int32)
+    loops.trace_origins(tree.parent, linker.link, np.empty_like(origin), origin)
+    return origin
+
+
+def _key(*parts: Ints) -> Ints:
+    key = parts[0]
+    for part in parts[1:]:
+        key = key * _KEY_MIXER + part
+    return key
+
+
+class _Linker:
+    """Each method adds one kind of link. The later ones only fill in what the earlier left out."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.events = tree.events
+        self.link = np.full(len(tree.events), -1, np.int32)
+
+    def _join(self, producers: Ints, producer_keys: Ints, consumers: Rows, keys: Ints) -> None:
+        if not len(producers):
+            return
+        start_ps = self.events.start_ps
+        order = np.lexsort((start_ps[producers], producer_keys))
+        producers = producers[order]
+        found = np.empty(len(consumers), np.int64)
+        loops.match_producers(keys, start_ps[consumers], producer_keys[order], start_ps[producers], found)
+        self.link[consumers] = np.append(producers, -1)[found]
+
+    def _join_on(self, producers: Rows, consumers: Rows, *stats: str) -> None:
+        if len(producers) and len(consumers):
+            keys = [_key(*(self.events.integers(stat, rows) for stat in stats)) for rows in (producers, consumers)]
+            self._join(producers, keys[0], consumers, keys[1])
+
+    def _having(self, stat: str) -> Rows:
+        rows = self.events.having(stat)
+        return rows[~self.tree.plays(rows, Role.NONE)]
+
+    def _loose(self, rows: Rows) -> Rows:
+        return rows[(self.link[rows] < 0) & (self.tree.parent[rows] < 0)]
+
+    def contexts(self) -> None:
+        integers = self.events.integers
+        producers, consumers = self._having("_p"), self._having("_c")
+        self._join(
+            producers,
+            _key(integers("_pt", producers, 0), integers("_p", producers)),
+            consumers,
+            _key(integers("_ct", consumers, 0), integers("_c", consumers)),
+        )
+
+    def launches(self) -> None:
+        launches = self.tree.rows(Role.LAUNCH)
+        work = self.tree.rows(*DEVICE_WORK)
+        self._join_on(launches, work[self.events.has("correlation_id", work)], "correlation_id")
+        # ROCm puts launches on lines of their own, apart from the thread that made them.
+        loose = self._loose(launches[self.events.has("hlo_op", launches)])
+        runs = self.tree.rows(Role.PROGRAM_RUN)
+        self._join(runs, np.zeros_like(runs), loose, np.zeros_like(loose))
+
+    def input_waits(self) -> None:
+        waits = self._loose(self.tree.rows(Role.INPUT_WAIT))
+        self._join_on(self.tree.rows(Role.EXECUTOR), waits[self.events.has("id", waits)], "id", "iter_num")
+
+    def tpu_programs(self) -> None:
+        tree, integers = self.tree, self.events.integers
+        modules = tree.rows(Role.MODULE)
+        if not len(modules):
+            return
+        ops = tree.rows(*DEVICE_WORK)
+        ops = self._loose(ops[tree.in_lane(ops, Lane.TPU_OPS)])
+        self._join(modules, tree.plane(modules), ops, tree.plane(ops))
+
+        def run_key(rows: Rows, ordinals: Ints) -> Ints:
+            return _key(ordinals, integers("queue_id", rows), integers("run_id", rows) % 2**28)
+
+        loose, enqueues = self._loose(modules), self._having("run_id")
+        enqueues = enqueues[self.events.names_of(enqueues).contain("^DoEnqueueProgram")]
+        ordinals = np.array([int(re.sub(r"\D", "", plane.name)[:9] or 0) for plane in self.events.planes])
+        enqueued = run_key(enqueues, integers("device_ordinal", enqueues))
+        self._join(enqueues, enqueued, loose, run_key(loose, ordinals[tree.plane(loose)]))
+
+    def cpu_programs(self) -> None:
+        """JAX records no link from a call to its run on the CPU, but each function's runs keep their order."""
+        tree, events = self.tree, self.events
+        ops = tree.rows(Role.XLA_OP)
+        ops = ops[events.integers("run_id", ops) != -1]
+        if not len(ops):
+            return
+        run_of_op, examples = distinct(events.integers("run_id", ops))
+        run_starts_ps = np.full(len(examples), np.iinfo(np.int64).max)
+        np.minimum.at(run_starts_ps, run_of_op, events.start_ps[ops])
+        modules = events.texts("hlo_module", ops)
+
+        calls = tree.outermost(Role.CALL)
+        waiting: dict[str, deque[int]] = defaultdict(deque)
+        for call, name in zip(calls.tolist(), events.names_of(calls).tolist(), strict=True):
+            waiting[_function_key(name.removeprefix("PjitFunction"))].append(call)
+        call_of_run = np.full(len(examples), -1)
+        for run in np.argsort(run_starts_ps).tolist():
+            queue = waiting[_function_key(re.sub("^p?jit", "", modules.labels[modules.codes[examples[run]]]))]
+            if queue and events.start_ps[queue[0]] <= run_starts_ps[run]:
+                call_of_run[run] = queue.popleft()
+        self.link[ops] = call_of_run[run_of_op]
+
+    def stored_groups(self) -> None:
+        """TensorFlow before 2.11 stored its grouping, and with it some links that are otherwise lost."""
+        grouped = self._having("group_id")
+        groups = self.events.integers("group_id", grouped)
+        on_host = self.tree.in_lane(grouped, *HOST_LANES)
+        by_start = np.flatnonzero(on_host)[np.argsort(self.events.start_ps[grouped[on_host]], kind="stable")]
+        firsts = by_start[np.unique(groups[by_start], return_index=True)[1]]
+        loose = np.isin(grouped, np.setdiff1d(self._loose(grouped), grouped[firsts]))
+        self._join(grouped[firsts], groups[firsts], grouped[loose], groups[loose])
+
+
+def _function_key(name: str) -> str:
+    """XLA replaces the punctuation in a function's name to name its module."""
+    return re.sub(r"[\W_]", "", name)

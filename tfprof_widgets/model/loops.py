@@ -1,0 +1,76 @@
+"""The few loops over events that NumPy cannot express."""
+
+from tfprof_widgets.arrays import Bytes, Ints, Mask, compiled
+
+_UNKNOWN, _VISITING = -1, -2
+
+
+@compiled
+def nest(first: int, stop: int, end_ps: Ints, start_ps: Ints, role: Bytes, parent: Ints) -> None:
+    """Give each event of one line the innermost earlier event that contains it. Role 0 takes no part."""
+    open_event = -1
+    for row in range(first, stop):
+        if role[row] == 0:
+            parent[row] = -1
+            continue
+        while open_event >= 0 and end_ps[open_event] < end_ps[row]:
+            open_event = parent[open_event]
+        parent[row] = open_event
+        if end_ps[row] > start_ps[row]:
+            open_event = row
+
+
+@compiled
+def find_enclosing(rows: Ints, parent: Ints, role: Bytes, wanted: Mask, found: Ints) -> None:
+    """The nearest ancestor of each row whose role is wanted, or -1."""
+    previous, previous_found = -1, -1
+    for index in range(len(rows)):
+        row = rows[index]
+        ancestor = parent[row]
+        while ancestor >= 0 and not wanted[role[ancestor]]:
+            # An ancestor that began before the previous row contains that too, and was searched already.
+            searched = previous_found < ancestor <= previous <= row
+            ancestor = previous_found if searched else parent[ancestor]
+        found[index] = ancestor
+        if parent[row] >= 0:
+            previous, previous_found = row, ancestor
+
+
+@compiled
+def match_producers(keys: Ints, starts: Ints, producer_keys: Ints, producer_starts: Ints, found: Ints) -> None:
+    """The producer of each consumer: the last with its key to start before it, else the first, else -1.
+
+    Producers are sorted by key and then start.
+    """
+    count = len(producer_keys)
+    for index in range(len(keys)):
+        key, start = keys[index], starts[index]
+        low, high = 0, count
+        while low < high:
+            middle = (low + high) >> 1
+            if producer_keys[middle] < key or (producer_keys[middle] == key and producer_starts[middle] <= start):
+                low = middle + 1
+            else:
+                high = middle
+        if low > 0 and producer_keys[low - 1] == key:
+            found[index] = low - 1
+        else:
+            found[index] = low if low < count and producer_keys[low] == key else -1
+
+
+@compiled
+def trace_origins(parent: Ints, link: Ints, pending: Ints, origin: Ints) -> None:
+    """Follow links back to the event that set each event off. `origin` comes filled with -1."""
+    for first in range(len(origin)):
+        row, depth = first, 0
+        while row >= 0 and origin[row] == _UNKNOWN:
+            origin[row] = _VISITING
+            pending[depth] = row
+            depth += 1
+            row = link[row] if link[row] >= 0 else parent[row]
+        while depth:
+            depth -= 1
+            row = pending[depth]
+            cause = link[row] if link[row] >= 0 else parent[row]
+            unlinked = cause < 0 or (link[row] < 0 and origin[cause] == cause)
+            origin[row] = row if unlinked or origin[cause] == _VISITING else origin[cause]

@@ -1,0 +1,51 @@
+"""Reading a framework op's name and type out of an event's name."""
+
+import re
+from typing import NamedTuple
+
+UNKNOWN_TYPE = "Unknown"
+DATASET_TYPE = "Dataset"
+EAGER_PREFIX = "EagerLocalExecute: "
+
+_COPY = re.compile(r"Memcpy[HD](?:To|2)[HD]", re.IGNORECASE)
+_TF_OP = re.compile(r"([A-Za-z0-9.][A-Za-z0-9_./>-]*):([A-Z_][A-Za-z0-9_]*)")
+_JAX_TYPE = re.compile(r"([a-z_][a-z0-9_]*)(?:\[.*\])?")
+_BACKWARD_NAME = re.compile(r"gradient_tape/|gradients(_\d+)?/|transpose\(jvp\(")
+_BACKWARD_TYPE = re.compile(r"Grad(V\d)?$|Backprop|Apply[A-Z]|^AssignSubVariableOp$")
+
+
+class Op(NamedTuple):
+    name: str
+    type: str
+
+    @property
+    def is_backward(self) -> bool:
+        """Part of computing or applying gradients."""
+        return bool(_BACKWARD_NAME.search(self.name) or _BACKWARD_TYPE.search(self.type))
+
+    @property
+    def is_scoped_layer(self) -> bool:
+        """A matrix product or convolution that kept its name scope, as its gradient would have."""
+        return "/" in self.name and ("MatMul" in self.type or "Conv" in self.type)
+
+
+def is_function(name: str) -> bool:
+    """A concrete tf.function, which runs as if it were one op."""
+    return name.startswith(("__inference_", "__forward_", "__backward_"))
+
+
+def parse_op(text: str) -> Op | None:
+    if match := _TF_OP.fullmatch(text):
+        return None if is_function(match[2]) else Op(*match.groups())
+    name, colon, suffix = text.partition(":")
+    if not colon:
+        copy = _COPY.match(text)
+        return Op(text, copy[0]) if copy else None
+    if name == "Iterator":
+        return Op(text, DATASET_TYPE)
+    if is_function(suffix) or name in ("", "XlaModule"):
+        return None
+    op_type = suffix or re.sub(r"_\d+$", "", re.sub(r"\[.*\]$", "", name).rpartition("/")[2])
+    if match := _JAX_TYPE.fullmatch(op_type):
+        return Op(name, match[1])
+    return None if suffix else Op(name, op_type)

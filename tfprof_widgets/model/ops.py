@@ -1,0 +1,170 @@
+"""Which framework op each event is, or worked for."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfprof_widgets.arrays import Floats, Ints, Mask, Rows, distinct, sums_by
+from tfprof_widgets.model.lanes import HOST_LANES, Lane
+from tfprof_widgets.model.op_names import EAGER_PREFIX, UNKNOWN_TYPE, Op, is_function, parse_op
+from tfprof_widgets.model.roles import DEVICE_WORK, Role
+from tfprof_widgets.model.tree import Tree
+from tfprof_widgets.read.hlo import Programs
+
+_16_BIT_KERNEL = re.compile(
+    r"half|bfloat16|fp16|(?<![a-z])b?f16|h884|h1688|h16816|hgemm|nvjet_\w*?[ht]s[ht]_|^Cijk_\w+?_[BH]{1,2}S?_?BH_"
+)
+_16_BIT_SHAPE = "half|bfloat16"
+
+
+@dataclass(frozen=True)
+class OpEvents:
+    """The op events of one side, host or device."""
+
+    rows: Rows
+    op: Ints
+    """An index into `Ops.table`."""
+    total_ps: Ints
+    self_ps: Floats
+    """Without the ops directly inside."""
+    eager: Mask
+
+
+@dataclass(frozen=True)
+class Ops:
+    table: list[Op]
+    host: OpEvents
+    device: OpEvents
+    rows_16_bit: Rows
+
+
+def find_ops(tree: Tree, origin: Ints) -> Ops:
+    finder = _OpFinder(tree, origin)
+    host = finder.on_host()
+    device, rows_16_bit = finder.on_device()
+    return Ops(list(finder.numbers), host, device, rows_16_bit)
+
+
+class _OpFinder:
+    def __init__(self, tree: Tree, origin: Ints) -> None:
+        self.tree, self.events, self.origin = tree, tree.events, origin
+        self.numbers: dict[Op, int] = {}
+        self.programs = Programs(tree.events.planes)
+
+    def _number(self, op: Op | None) -> int:
+        return self.numbers.setdefault(op, len(self.numbers)) if op else -1
+
+    def _aggregates(self, *lanes: Lane) -> Rows:
+        return self.events.aggregates[self.tree.in_lane(self.events.aggregates, *lanes)]
+
+    def on_host(self) -> OpEvents:
+        tree, events = self.tree, self.events
+        rows = tree.rows(Role.OP, Role.INPUT_WAIT, Role.ENQUEUE, Role.XLA_OP, Role.EAGER)
+        if len(aggregates := self._aggregates(*HOST_LANES)):
+            rows = np.union1d(rows, aggregates)
+        names = events.name[rows]
+        op_of_name = np.full(len(events.names), -1)
+        for name in np.flatnonzero(np.bincount(names)).tolist():
+            op_of_name[name] = self._number(_host_op(events.names[name]))
+        op = op_of_name[names]
+        xla = np.flatnonzero(events.has("hlo_op", rows))
+        op[xla] = self._credit(rows[xla])[0]
+        rows, op = rows[op >= 0], op[op >= 0]
+
+        runtime_call = self._runtime_call(rows)
+        eager = np.flatnonzero(self._is_eager(rows, runtime_call))
+        # An eager op that has an op event of its own must not count twice.
+        op_type, _ = distinct(np.array([hash(known.type) for known in self.numbers], np.int64))
+        wrappers = np.minimum(np.searchsorted(rows, runtime_call[eager]), len(rows) - 1)
+        doubled = (rows[wrappers] == runtime_call[eager]) & (op_type[op[wrappers]] == op_type[op[eager]])
+        doubled &= ~tree.plays(rows[eager], Role.EAGER)
+        keep = np.ones(len(rows), bool)
+        keep[wrappers[doubled]] = False
+        is_eager = np.zeros(len(rows), bool)
+        is_eager[eager] = True
+        return self._timed(rows[keep], op[keep], is_eager[keep])
+
+    def on_device(self) -> tuple[OpEvents, Rows]:
+        rows = np.union1d(self.tree.rows(*DEVICE_WORK), self._aggregates(Lane.STREAM, Lane.TPU_OPS))
+        op, is_16_bit = self._credit(rows)
+        credited = rows[op >= 0]
+        return self._timed(credited, op[op >= 0], self._is_eager(credited, self._runtime_call(credited))), rows[
+            is_16_bit
+        ]
+
+    def _credit(self, rows: Rows) -> tuple[Ints, Mask]:
+        """The op that each kernel or XLA instruction worked for, and whether it did so in 16 bits."""
+        events = self.events
+        stats = [
+            events.texts(stat, rows) for stat in ("hlo_module", "program_id", "hlo_op", "tf_op", "level 0", "name")
+        ]
+        combination, examples = distinct(events.name[rows], *(stat.codes for stat in stats))
+        is_copy = self.tree.plays(rows[examples], Role.COPY_IN, Role.COPY_OUT, Role.COPY_BETWEEN)
+        is_copy &= self.tree.in_lane(rows[examples], Lane.STREAM)
+        ops, narrow = np.empty(len(examples), np.int64), np.empty(len(examples), bool)
+        for index, example in enumerate(examples.tolist()):
+            module, program_id, hlo_op, tf_op, early_tf_op, scope = (stat.labels[stat.codes[example]] for stat in stats)
+            name = events.name[rows[example]]
+            hlo_op = hlo_op.rpartition("::")[2]
+            instruction = self.programs.instruction(module, program_id, hlo_op)
+            if instruction and instruction.op_name:
+                op = _xla_op(instruction.op_name, instruction.op_type)
+            elif hlo_op:
+                op = _xla_op(scope, "") if scope else _launcher(tf_op, instruction is None) or Op(hlo_op, UNKNOWN_TYPE)
+            elif label := tf_op or early_tf_op:
+                op = parse_op(label) or Op(label, UNKNOWN_TYPE)
+            else:
+                op = Op(events.display_names[name] or events.names[name], UNKNOWN_TYPE)
+            unclaimed_copy = is_copy[index] and not (hlo_op or tf_op or early_tf_op)
+            ops[index] = -1 if unclaimed_copy else self._number(op)
+            narrow[index] = bool(_16_BIT_KERNEL.search(events.names[name]) or (instruction and instruction.is_16_bit))
+        is_16_bit = narrow[combination]
+        shaped = events.has("shape", rows)
+        is_16_bit[shaped] = events.texts("shape", rows[shaped]).contain(_16_BIT_SHAPE)
+        return ops[combination], is_16_bit
+
+    def _runtime_call(self, rows: Rows) -> Ints:
+        """The nearest eager op or function run around each event, or else around its origin."""
+        roles = Role.EAGER, Role.FUNCTION
+        call = self.tree.enclosing(rows, *roles)
+        elsewhere = np.flatnonzero(call < 0)
+        call[elsewhere] = self.tree.enclosing(self.origin[rows[elsewhere]], *roles)
+        return call
+
+    def _is_eager(self, rows: Rows, runtime_call: Ints) -> Mask:
+        eager = self.tree.plays(rows, Role.EAGER) | (runtime_call >= 0) & self.tree.plays(runtime_call, Role.EAGER)
+        stored = self.events.has("is_eager", rows)
+        eager[stored] = self.events.integers("is_eager", rows[stored]) == 1
+        return eager
+
+    def _timed(self, rows: Rows, op: Ints, eager: Mask) -> OpEvents:
+        events = self.events
+        total_ps = events.duration_ps(rows)
+        on_device_clock = events.has("device_duration_ps", rows)
+        total_ps[on_device_clock] = events.integers("device_duration_ps", rows[on_device_clock])
+        around = self.tree.enclosing_among(rows)
+        nested = np.flatnonzero(around >= 0)
+        self_ps = total_ps - sums_by(np.searchsorted(rows, around[nested]), total_ps[nested], len(rows))
+        aggregates = np.flatnonzero(self.tree.plays(rows, Role.NONE))
+        recorded_ps = events.integers("self_duration_ps", rows[aggregates])
+        self_ps[aggregates[recorded_ps >= 0]] = recorded_ps[recorded_ps >= 0]
+        return OpEvents(rows, op, total_ps, np.maximum(self_ps, 0), eager)
+
+
+def _host_op(name: str) -> Op | None:
+    if name.startswith(EAGER_PREFIX):
+        op_type = name.removeprefix(EAGER_PREFIX)
+        return Op(op_type, op_type)
+    return parse_op(name)
+
+
+def _xla_op(name: str, op_type: str) -> Op:
+    return Op(name, op_type) if op_type else parse_op(f"{name.replace(':', '_')}:") or Op(name, UNKNOWN_TYPE)
+
+
+def _launcher(tf_op: str, without_proto: bool) -> Op | None:
+    """An XLA kernel's `tf_op` is its op only where it isn't the wrapper that ran the whole program."""
+    op = parse_op(tf_op) if without_proto else None
+    wrapper = op and (is_function(op.name) or re.search("Xla(Run|Launch)|PartitionedCall", op.type))
+    return None if wrapper else op

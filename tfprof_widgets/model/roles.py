@@ -1,0 +1,127 @@
+"""The part that each event plays, decided once for each distinct name and then refined by stats."""
+
+import re
+from enum import IntEnum, auto
+
+import numpy as np
+
+from tfprof_widgets.arrays import Bytes, Ints, Rows
+from tfprof_widgets.model.lanes import HOST_LANES, Lane
+from tfprof_widgets.read.events import Events
+
+
+class Role(IntEnum):
+    NONE = 0
+    """Takes no part in nesting or in step time."""
+    OTHER = auto()
+    """Any other host event: a Python frame, an annotation, runtime code."""
+    MARKER = auto()
+    CALL = auto()
+    """Python calls a tf.function or a jitted function."""
+    FUNCTION = auto()
+    """The eager runtime runs a concrete function."""
+    EAGER = auto()
+    """The eager runtime runs one op."""
+    GRAPH_RUN = auto()
+    EXECUTION = auto()
+    """Set-up is over and the work itself runs."""
+    PROGRAM_RUN = auto()
+    EXECUTOR = auto()
+    OP = auto()
+    XLA_OP = auto()
+    INPUT_WAIT = auto()
+    ENQUEUE = auto()
+    COMPILE = auto()
+    LAUNCH = auto()
+    KERNEL = auto()
+    COLLECTIVE = auto()
+    COPY_IN = auto()
+    COPY_OUT = auto()
+    COPY_BETWEEN = auto()
+    INFEED = auto()
+    MODULE = auto()
+    DEVICE_STEP = auto()
+
+
+DEVICE_WORK = (Role.KERNEL, Role.COLLECTIVE, Role.COPY_IN, Role.COPY_OUT, Role.COPY_BETWEEN, Role.INFEED)
+
+# Each pattern is matched at the start of a name, and the first to match wins.
+_Rules = dict[Role, str]
+_HOST_RULES: _Rules = {
+    Role.NONE: r"ThreadpoolListener::|Memory(De)?[aA]llocation$|end: ",
+    Role.OTHER: r"\$",
+    Role.INPUT_WAIT: r"(?i:IteratorGetNext)|[^:]*:IteratorGetNext\w*$",
+    Role.ENQUEUE: r"[^:]*:InfeedEnqueue|(?i:MemcpyH(To|2)D)",
+    Role.FUNCTION: r"Eager(Local)?Execute: __(inference|forward|backward)_",
+    Role.EAGER: r"Eager(Local)?Execute\b",
+    Role.EXECUTION: r"EagerKernelExecute",
+    Role.PROGRAM_RUN: r"GpuExecutable::ExecuteThunks|CpuExecutable::Execute|ThunkExecutor::Execute|.*:XLA GPU module$",
+    Role.GRAPH_RUN: r"(FunctionRun|SessionRun|RunGraph)$",
+    Role.EXECUTOR: r"ExecutorState::Process$",
+    Role.MARKER: r"TraceContext$",
+    Role.CALL: r"PjitFunction\(|JaxCompiledFunction\(|PmapFunction",
+    Role.COMPILE: r"tf\.function-graph_building|trace_to_jaxpr|lower_sharding_computation|backend_compile"
+    r"|(Cpu|Gpu)Compiler::|PjRt\w*::Compile|HLO Transforms",
+    Role.OP: r"Iterator::|[^: ]+:\w+$",
+}
+_STREAM_RULES: _Rules = {
+    Role.COPY_IN: r"(?i:MemcpyH(To|2)D|CopyHostToDevice)",
+    Role.COPY_OUT: r"(?i:MemcpyD(To|2)H|CopyDeviceToHost)",
+    Role.COPY_BETWEEN: r"(?i:Memcpy(D(To|2)D|P(To|2)P)|CopyDeviceToDevice)",
+    Role.COLLECTIVE: r"(?i:(void )?[nr]ccl)",
+}
+_HLO_CATEGORY_RULES: _Rules = {
+    Role.INFEED: r"infeed",
+    Role.COPY_OUT: r"outfeed",
+    Role.COLLECTIVE: r"all-reduce|all-gather|all-to-all|reduce-scatter|collective-",
+}
+_ROLE_OF_LANE = {Lane.IGNORED: Role.NONE, Lane.TPU_MODULES: Role.MODULE, Lane.TPU_STEPS: Role.DEVICE_STEP}
+
+
+def _classify(names: list[str], rules: _Rules, default: Role) -> Bytes:
+    match = re.compile("|".join(f"(?P<{role.name}>{pattern})" for role, pattern in rules.items())).match
+    roles = {role.name: role.value for role in rules}
+    return np.array([roles[str(found.lastgroup)] if (found := match(name)) else default for name in names], np.uint8)
+
+
+def assign_roles(events: Events, lanes: Ints) -> Bytes:
+    role = np.empty(len(events), np.uint8)
+    role_of_name = np.zeros(len(events.names), np.uint8)
+    classified = set()
+    for line, lane in zip(events.lines, map(Lane, lanes.tolist()), strict=True):
+        if lane in _ROLE_OF_LANE:
+            role[line.rows] = _ROLE_OF_LANE[lane]
+        elif lane == Lane.TPU_OPS:
+            categories = events.texts("hlo_category", np.arange(line.rows.start, line.rows.stop))
+            role[line.rows] = _classify(categories.labels, _HLO_CATEGORY_RULES, Role.KERNEL)[categories.codes]
+        else:
+            if line.plane not in classified:
+                classified.add(line.plane)
+                names = slice(*events.first_names[line.plane : line.plane + 2])
+                rules, default = (_STREAM_RULES, Role.KERNEL) if lane == Lane.STREAM else (_HOST_RULES, Role.OTHER)
+                role_of_name[names] = _classify(events.names[names], rules, default)
+            role_of_name.take(events.name[line.rows], out=role[line.rows], mode="clip")
+    _refine_by_stats(events, lanes, role)
+    return role
+
+
+def _refine_by_stats(events: Events, lanes: Ints, role: Bytes) -> None:
+    def on_host(stat: str, *roles: Role) -> Rows:
+        rows = events.having(stat)
+        return rows[np.isin(role[rows], roles) & np.isin(lanes, HOST_LANES)[events.line[rows]]]
+
+    plain = Role.OTHER, Role.OP
+    role[on_host("correlation_id", *plain, Role.ENQUEUE, Role.INPUT_WAIT)] = Role.LAUNCH
+    role[on_host("hlo_op", *plain)] = Role.XLA_OP
+    role[on_host("tf_function_call", *plain)] = Role.CALL
+    role[on_host("_ipl_stage_name", *plain)] = Role.INPUT_WAIT
+    roots = on_host("_r", *plain)
+    role[roots[events.integers("_r", roots) > 0]] = Role.MARKER
+    role[on_host("step_num", *plain)] = Role.MARKER
+    role[on_host("step_name", *plain)] = Role.MARKER
+
+    eager = np.flatnonzero(role == Role.EAGER)
+    role[eager[events.integers("is_func", eager) == 1]] = Role.FUNCTION
+    asynchronous = events.having("_a")
+    role[asynchronous[events.integers("_a", asynchronous) == 1]] = Role.NONE
+    role[events.aggregates] = Role.NONE

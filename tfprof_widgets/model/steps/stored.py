@@ -1,0 +1,57 @@
+"""The groups that TensorFlow before 2.11 stored in the file, where they have no marker."""
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.model.lanes import Lane
+from tfprof_widgets.model.roles import DEVICE_WORK
+from tfprof_widgets.model.steps.windows import bounds, new_steps, window_at
+from tfprof_widgets.model.trace import Trace
+
+
+def _spans(trace: Trace) -> pd.DataFrame:
+    """Each group's longest span on one device; for a group with no device events, the span of its root."""
+    events, tree = trace.events, trace.tree
+    rows = events.having("group_id")
+    is_root = events.has("step_name", rows) & tree.in_lane(rows, Lane.THREAD)
+    rows = rows[is_root | tree.plays(rows, *DEVICE_WORK)]
+    columns = {
+        "group": events.integers("group_id", rows),
+        "on_device": tree.plays(rows, *DEVICE_WORK),
+        "plane": tree.plane(rows),
+        "start_ps": events.start_ps[rows],
+        "end_ps": events.end_ps[rows],
+        "issued_ps": trace.issued_ps(rows),
+    }
+    by_plane = pd.DataFrame(columns).groupby(["group", "on_device", "plane"])
+    spans = by_plane.agg({"start_ps": "min", "end_ps": "max", "issued_ps": "min"}).reset_index()
+    spans["length_ps"] = spans["end_ps"] - spans["start_ps"]
+    return spans.sort_values(["on_device", "length_ps"]).drop_duplicates("group", keep="last")
+
+
+def worker_steps(trace: Trace) -> pd.DataFrame:
+    """A remote worker runs no Python, so its groups with device work are all there is to go by."""
+    spans = _spans(trace).query("on_device")
+    names = [str(group) for group in spans["group"]]
+    return new_steps(*bounds(spans), names, "stored", function=[""] * len(names))
+
+
+def adopt_groups(steps: pd.DataFrame, trace: Trace) -> pd.DataFrame:
+    """Find the calls whose markers the capture's edges cut off, and give them TensorFlow's windows.
+
+    A call with an RNN in it has a group for each iteration. It keeps its own window.
+    """
+    unmarked = (steps["source"] == "inferred").to_numpy()
+    phase_is_marked = steps["phase"].isin(steps.loc[~unmarked, "phase"]).to_numpy()
+    at_edge = unmarked & phase_is_marked & np.isin(np.arange(len(steps)), (0, len(steps) - 1))
+    steps = steps.assign(at_edge=at_edge)
+    if not (unmarked.any() and len(trace.events.having("group_id"))):
+        return steps
+    spans = _spans(trace)
+    spans["step"] = window_at(steps["called_ps"].to_numpy(), bounds(steps)[1], spans["issued_ps"].to_numpy())
+    spans = spans.drop_duplicates("step", keep=False).set_index("step")
+    grouped = spans.index.intersection(steps.index[unmarked])
+    steps.loc[grouped, "source"] = "stored"
+    edges = grouped.intersection(steps.index[at_edge])
+    steps.loc[edges, ["start_ps", "end_ps"]] = spans.loc[edges, ["start_ps", "end_ps"]]
+    return steps

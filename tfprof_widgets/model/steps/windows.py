@@ -1,0 +1,101 @@
+"""Where each step begins and ends.
+
+Steps are first found as windows on the thread that runs the loop. Work that they set off on a
+device can end later; time between them that the loop spends in Python can be theirs.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.arrays import Ints, Mask, Picoseconds, maxima_by
+from tfprof_widgets.model.trace import Trace
+
+if TYPE_CHECKING:
+    from tfprof_widgets.model.steps.actions import Actions
+
+
+def new_steps(
+    start_ps: Picoseconds,
+    end_ps: Picoseconds,
+    name: Sequence[str],
+    source: str | Sequence[str],
+    *,
+    function: Sequence[str] | None = None,
+    epoch: Ints | None = None,
+    is_keras: bool = False,
+    joins_up: bool = False,
+) -> pd.DataFrame:
+    """`function` tells apart steps that run different code. With `joins_up`, no time is left between steps."""
+    count = len(start_ps)
+    columns = {
+        "start_ps": start_ps.astype(np.int64),
+        "end_ps": end_ps.astype(np.int64),
+        "name": np.array(name, object),
+        "source": np.full(count, source, object),
+        "function": np.array(name if function is None else function, object),
+        "epoch": np.full(count, -1) if epoch is None else epoch,
+        "is_keras": np.full(count, is_keras),
+        "joins_up": np.full(count, joins_up),
+    }
+    return pd.DataFrame(columns).sort_values("start_ps", kind="stable", ignore_index=True)
+
+
+def bounds(steps: pd.DataFrame) -> tuple[Picoseconds, Picoseconds]:
+    return steps["start_ps"].to_numpy(np.int64), steps["end_ps"].to_numpy(np.int64)
+
+
+def window_at(start_ps: Picoseconds, end_ps: Picoseconds, time_ps: Picoseconds) -> Ints:
+    """The last window to begin at or before each time, if it is still open; else -1."""
+    window = np.searchsorted(start_ps, time_ps, "right") - 1
+    return np.where(time_ps <= np.append(end_ps, -1)[window], window, -1)
+
+
+def count_within(steps: pd.DataFrame, time_ps: Picoseconds) -> Ints:
+    return np.bincount(window_at(*bounds(steps), time_ps) + 1, minlength=len(steps) + 1)[1:]
+
+
+def overlapping(steps: pd.DataFrame, others: pd.DataFrame) -> Mask:
+    start_ps, end_ps = bounds(steps)
+    other_start_ps, other_end_ps = bounds(others)
+    begun = np.searchsorted(other_start_ps, end_ps)
+    return np.append(-1, np.maximum.accumulate(other_end_ps))[begun] > start_ps
+
+
+def wait_for_deferred_work(steps: pd.DataFrame, trace: Trace) -> pd.DataFrame:
+    """A step ends when its kernels do, and the next one cannot be said to begin before that."""
+    start_ps, returned_ps = bounds(steps)
+    work = trace.deferred_work
+    step = window_at(start_ps, returned_ps, trace.issued_ps(work))
+    end_ps = maxima_by(step, trace.events.end_ps[work], returned_ps)
+    busy_until_ps = np.append(0, np.maximum.accumulate(end_ps))[:-1]
+    concurrent = start_ps < np.append(0, returned_ps)[:-1]  # as in a server, on several threads
+    delayed_ps = np.where(concurrent, start_ps, np.maximum(start_ps, busy_until_ps))
+    return steps.assign(
+        called_ps=start_ps, returned_ps=returned_ps, start_ps=delayed_ps, end_ps=np.maximum(end_ps, delayed_ps)
+    )
+
+
+def join_up(steps: pd.DataFrame, actions: "Actions", capture_end_ps: int) -> pd.DataFrame:
+    """An unmarked loop's Python between two steps is part of one of them, as on the user's own clock."""
+    start_ps, end_ps = (times.copy() for times in bounds(steps))
+    passes = np.append(np.flatnonzero(steps["opens_pass"]), len(steps)) if steps["joins_up"].any() else np.array([0])
+    for first, stop in zip(passes[:-1].tolist(), passes[1:].tolist(), strict=True):
+        if stop - first < 2:
+            continue
+        later, earlier = slice(first + 1, stop), slice(first, stop - 1)
+        usual_ps = int(np.median(start_ps[later] - end_ps[earlier]))
+        free_from_ps = max(actions.last_end_before(start_ps[first]), end_ps[first - 1] if first else 0)
+        free_until_ps = actions.first_start_after(end_ps[stop - 1], capture_end_ps)
+        before_ps = min(usual_ps, max(start_ps[first] - free_from_ps, 0))
+        after_ps = min(usual_ps, max(free_until_ps - end_ps[stop - 1], 0))
+        # The loop's body does that Python on whichever side of its calls the capture has room for it.
+        if before_ps > after_ps:
+            start_ps[later] = end_ps[earlier]
+            start_ps[first] -= before_ps
+        else:
+            end_ps[earlier] = start_ps[later]
+            end_ps[stop - 1] += after_ps
+    return steps.assign(start_ps=start_ps, end_ps=end_ps)

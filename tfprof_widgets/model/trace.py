@@ -1,0 +1,71 @@
+"""Everything that is known about one host's events, short of its steps."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tfprof_widgets.arrays import Ints, Picoseconds, Rows
+from tfprof_widgets.model.compilation import find_compilation
+from tfprof_widgets.model.intervals import Intervals
+from tfprof_widgets.model.lanes import Device, Lane, find_devices
+from tfprof_widgets.model.links import find_origins
+from tfprof_widgets.model.ops import Ops, find_ops
+from tfprof_widgets.model.roles import DEVICE_WORK, Role
+from tfprof_widgets.model.tree import Tree, build_tree
+from tfprof_widgets.read.events import Events
+
+
+@dataclass(frozen=True)
+class Trace:
+    events: Events
+    tree: Tree
+    origin: Ints
+    ops: Ops
+    compilation: Intervals
+    devices: list[Device]
+
+    @property
+    def uses_device(self) -> bool:
+        return any(device.active for device in self.devices)
+
+    @cached_property
+    def framework(self) -> str:
+        calls = self.tree.rows(Role.CALL)
+        return "TensorFlow" if self.events.has("tf_function_call", calls).all() else "JAX"
+
+    def issued_ps(self, rows: Ints) -> Picoseconds:
+        """When each event's origin began, which says what step it belongs to."""
+        return self.events.start_ps[self.origin[rows]]
+
+    @cached_property
+    def deferred_work(self) -> Rows:
+        """The work that can go on after the call that asked for it has returned."""
+        rows = self.tree.rows(*DEVICE_WORK, Role.XLA_OP, Role.MODULE)
+        return rows[~self.tree.in_lane(self.origin[rows], Lane.DATA_THREAD)]
+
+    @cached_property
+    def start_unix_ns(self) -> int | None:
+        return self._environment("profile_start_time")
+
+    @cached_property
+    def end_ps(self) -> int:
+        """The end of the capture, which began at 0."""
+        timed = (
+            self.events.end_ps
+            if not len(self.events.aggregates)
+            else np.delete(self.events.end_ps, self.events.aggregates)
+        )
+        stop_ns = self._environment("profile_stop_time")
+        recorded_ps = (stop_ns - self.start_unix_ns) * 1000 if stop_ns and self.start_unix_ns else 0
+        return max(int(timed.max(initial=0)), recorded_ps if recorded_ps < 2**62 else 0)
+
+    def _environment(self, stat: str) -> int | None:
+        values = (plane.stat(stat) for plane in self.events.planes if plane.name == "Task Environment")
+        return next((value for value in values if isinstance(value, int)), None)
+
+
+def build_trace(events: Events) -> Trace:
+    tree = build_tree(events)
+    origin = find_origins(tree)
+    return Trace(events, tree, origin, find_ops(tree, origin), find_compilation(tree), find_devices(events, tree.lanes))

@@ -1,0 +1,61 @@
+"""Telling the user that a long load is getting somewhere."""
+
+import html
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+Progress = Callable[[float, str], None]
+"""Called with the fraction done and what is happening."""
+
+
+@contextmanager
+def shown_progress() -> Iterator[Progress]:
+    """Nothing appears until the first call, and nothing is left afterwards."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    with _in_notebook() if hasattr(shell, "kernel") else _in_terminal() as progress:
+        yield progress
+
+
+@contextmanager
+def _in_notebook() -> Iterator[Progress]:
+    from IPython.display import DisplayHandle
+
+    handle: Any = None
+
+    def show(fraction: float, text: str) -> None:
+        nonlocal handle
+        bar = {"text/html": f'<progress value="{fraction:.3f}"></progress> {html.escape(text)}', "text/plain": text}
+        if handle is None:
+            handle = DisplayHandle()
+            handle.display(bar, raw=True)
+        else:
+            handle.update(bar, raw=True)
+
+    try:
+        yield show
+    finally:
+        if handle is not None:
+            handle.update({"text/html": "", "text/plain": ""}, raw=True)
+
+
+@contextmanager
+def _in_terminal() -> Iterator[Progress]:
+    status: Any = None
+
+    def show(fraction: float, text: str) -> None:
+        nonlocal status
+        from rich.console import Console
+        from rich.text import Text
+
+        if status is None:
+            status = Console(stderr=True).status("")
+            status.start()
+        status.update(Text(f"{text} ({fraction:.0%})"))
+
+    try:
+        yield show if sys.stderr is not None and sys.stderr.isatty() else lambda fraction, text: None
+    finally:
+        if status is not None:
+            status.stop()

@@ -1,0 +1,1 @@
+"""Finding runs, and turning the bytes of a capture into columns."""

@@ -1,0 +1,93 @@
+"""What XLA's `HloProto` says about each instruction of a compiled program."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from tfprof_widgets.arrays import Ints, Mask
+from tfprof_widgets.read import wire
+from tfprof_widgets.read.messages import Messages, WireError
+from tfprof_widgets.read.plane import Plane
+
+_F16, _BF16 = 10, 16  # xla.PrimitiveType
+_MATRIX_OPCODES = ("dot", "convolution")
+
+
+class Instruction(NamedTuple):
+    opcode: str
+    op_type: str
+    op_name: str
+    is_16_bit: bool
+    """Its result or one of its operands is."""
+
+
+class Programs:
+    """The programs of a capture. Each is parsed when first asked for, as most never run in it."""
+
+    def __init__(self, planes: Iterable[Plane]) -> None:
+        self._protos: dict[tuple[str, str], tuple[bytes, int, int]] = {}
+        self._parsed: dict[tuple[str, str], dict[str, Instruction]] = {}
+        for plane in planes:
+            if plane.name == "/host:metadata":
+                for name, (kind, start, end) in zip(
+                    plane.names, plane.find_name_stat("Hlo Proto").tolist(), strict=True
+                ):
+                    if kind == wire.BLOB and (match := re.fullmatch(r"(.*)\((-?\d+)\)", name)):
+                        module, program_id = match.groups()
+                        for key in ((module, _unsigned(program_id)), (module, "")):
+                            self._protos[key] = plane.data, start, end
+
+    def instruction(self, module: str, program_id: str, name: str) -> Instruction | None:
+        """Without a `program_id`, the module's name alone finds the program."""
+        key = module, _unsigned(program_id)
+        if key in self._protos and key not in self._parsed:
+            try:
+                self._parsed[key] = _instructions(Messages.at(*self._protos[key]))
+            except WireError:
+                self._parsed[key] = {}  # its kernels still count, under their own names
+        return self._parsed.get(key, {}).get(name)
+
+
+def _unsigned(program_id: str) -> str:
+    return str(int(program_id) % 2**64) if re.fullmatch(r"-?[0-9]{1,20}", program_id) else ""
+
+
+def _instructions(proto: Messages) -> dict[str, Instruction]:
+    computations = proto.child(1).children(3)
+    instructions = computations.children(2)
+    metadata = instructions.child(7)
+    facts = instructions.text(2), metadata.text(1), metadata.text(2), _touch_16_bits(instructions).tolist()
+    parsed = list(map(Instruction, *facts))
+    _name_after_bodies(parsed, instructions, computations.integer(5)[instructions.owners])
+    return dict(zip(instructions.text(1), parsed, strict=True))
+
+
+def _name_after_bodies(parsed: list[Instruction], instructions: Messages, computation_ids: Ints) -> None:
+    """XLA leaves many fusions unnamed. They take the op of their body's matrix product, or else of its result."""
+    main: dict[int, Instruction] = {}
+    for instruction, computation in zip(parsed, computation_ids.tolist(), strict=True):
+        settled = computation in main and main[computation].opcode in _MATRIX_OPCODES
+        if instruction.op_name and instruction.opcode != "parameter" and not settled:
+            main[computation] = instruction
+    bodies, callers = instructions.packed_integers(38)
+    for body, caller in zip(bodies.tolist(), callers.tolist(), strict=True):
+        if parsed[caller].opcode == "fusion" and not parsed[caller].op_name and body in main:
+            parsed[caller] = parsed[caller]._replace(op_type=main[body].op_type, op_name=main[body].op_name)
+
+
+def _touch_16_bits(instructions: Messages) -> Mask:
+    shapes = instructions.child(3)
+    narrow = np.isin(shapes.integer(2), (_F16, _BF16))
+    elements = shapes.children(4)
+    narrow[elements.owners[np.isin(elements.integer(2), (_F16, _BF16))]] = True
+
+    # Newer XLA puts the computation in the upper half of an id, and may leave it out of an operand's.
+    def within_computation(ids: Ints, computations: Ints) -> Ints:
+        return computations << 32 | ids & 0xFFFFFFFF
+
+    narrow_ids = within_computation(instructions.integer(35), instructions.owners)[narrow]
+    operands, users = instructions.packed_integers(36)
+    narrow[users[np.isin(within_computation(operands, instructions.owners[users]), narrow_ids)]] = True
+    return narrow

@@ -1,0 +1,96 @@
+"""Protobuf messages of one type, read many at a time."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tfprof_widgets.arrays import Ints, run_starts
+from tfprof_widgets.read import wire
+
+_MESSAGE, _TAG, _POSITION, _VALUE, _END = range(5)
+
+
+class WireError(ValueError):
+    """The bytes are not the protobuf message that they should be."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__(f"bad protobuf data at byte {position:,}")
+        self.position = position
+
+
+def checked(status: int) -> int:
+    if status < 0:
+        raise WireError(~status)
+    return status
+
+
+def text_at(data: bytes, start: int, end: int) -> str:
+    return data[start:end].decode(errors="replace")
+
+
+class Messages:
+    """Each accessor gives a value for each message; as in protobuf, the last occurrence wins."""
+
+    def __init__(self, data: bytes, fields: Ints, only_count: int = 0) -> None:
+        self.data = data
+        self.owners, _, self.positions, self.starts, self.ends = np.ascontiguousarray(fields.T)
+        """The index of the message that holds each, where its field begins, and its span."""
+        self.counts = np.empty(len(fields), np.int64)
+        """How many fields tagged `only_count` each has."""
+        self._fields = np.empty((8 * len(fields) + 64, 5), np.int64)
+        found = self._scan(only_count)
+        if found > len(self._fields):
+            self._fields = np.empty((found, 5), np.int64)
+            self._scan(only_count)
+        self._fields = self._fields[:found]
+
+    @classmethod
+    def at(cls, data: bytes, start: int, end: int) -> Messages:
+        return cls(data, np.array([[0, 0, start, start, end]], np.int64))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def _scan(self, only_count: int) -> int:
+        view = np.frombuffer(self.data, np.uint8)
+        return checked(wire.scan_fields(view, self.starts, self.ends, only_count, self.counts, self._fields))
+
+    def _every(self, tag: int) -> Ints:
+        fields: Ints = self._fields[self._fields[:, _TAG] == tag]
+        return fields
+
+    def _last(self, tag: int) -> Ints:
+        fields = self._every(tag)[::-1]
+        fields = fields[run_starts(fields[:, _MESSAGE])]
+        last = np.zeros((len(self), 5), np.int64)
+        last[fields[:, _MESSAGE]] = fields
+        return last
+
+    def _decode(self, fields: Ints) -> list[str]:
+        return [text_at(self.data, start, end) for start, end in fields[:, _VALUE:].tolist()]
+
+    def integer(self, field: int) -> Ints:
+        return self._last(wire.tag(field, wire.VARINT))[:, _VALUE]
+
+    def text(self, field: int) -> list[str]:
+        return self._decode(self._last(wire.tag(field)))
+
+    def all_texts(self, field: int) -> list[str]:
+        return self._decode(self._every(wire.tag(field)))
+
+    def child(self, field: int) -> Messages:
+        """An absent child is an empty message at position 0."""
+        return Messages(self.data, self._last(wire.tag(field)))
+
+    def children(self, field: int, only_count: int = 0) -> Messages:
+        return Messages(self.data, self._every(wire.tag(field)), only_count)
+
+    def packed_integers(self, field: int) -> tuple[Ints, Ints]:
+        """The values of a repeated varint field, and the message that holds each."""
+        fields = self._every(wire.tag(field))
+        sizes = fields[:, _END] - fields[:, _VALUE]
+        positions = np.repeat(fields[:, _VALUE] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+        groups = np.frombuffer(self.data, np.uint8)[positions].astype(np.int64)
+        firsts = np.flatnonzero(np.roll(groups < 0x80, 1))
+        shifts = 7 * (np.arange(len(groups)) - firsts[np.searchsorted(firsts, np.arange(len(groups)), "right") - 1])
+        return np.add.reduceat((groups & 0x7F) << shifts, firsts), np.repeat(fields[:, _MESSAGE], sizes)[firsts]

@@ -1,0 +1,112 @@
+"""One XPlane: the tables that name its events and stats, and the values of those stats."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfprof_widgets.arrays import Ints
+from tfprof_widgets.read import wire
+from tfprof_widgets.read.messages import Messages, checked, text_at
+
+StatValue = int | float | str | bytes | None
+
+KIND, VALUE, VALUE_END = range(3)
+"""The columns of a block of found stats."""
+
+_METADATA_STAT, _PLANE_STAT = wire.tag(5), wire.tag(6)
+
+
+def no_stats(count: int) -> Ints:
+    return np.zeros((count, 3), np.int64)
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Each table is sorted by id, and its lists of names end with one more, for ids that have no entry."""
+
+    data: bytes
+    position: int
+    name: str
+    name_ids: Ints
+    names: list[str]
+    display_names: list[str]
+    name_positions: Ints
+    stat_ids: Ints
+    stat_names: list[str]
+    stats_of_names: Ints
+    """(name, stat) for each stat that an event name carries on behalf of its events."""
+
+    def find_stat(self, stat: str, positions: Ints, stat_tag: int, found: Ints) -> None:
+        if stat in self.stat_names:
+            wanted = np.array(self.stat_names, object) == stat
+            view = np.frombuffer(self.data, np.uint8)
+            checked(wire.decode_stat(view, positions, stat_tag, self.stat_ids, wanted, found))
+
+    def find_name_stat(self, stat: str) -> Ints:
+        found = no_stats(len(self.names))
+        carriers = np.unique(self.stats_of_names[:, 0])
+        carried = no_stats(len(carriers))
+        if len(carriers):
+            self.find_stat(stat, self.name_positions[carriers], _METADATA_STAT, carried)
+        found[carriers] = carried
+        return found
+
+    def stat(self, stat: str) -> StatValue:
+        """A stat of the plane itself."""
+        found = no_stats(1)
+        self.find_stat(stat, np.array([self.position], np.int64), _PLANE_STAT, found)
+        return self.value(*found[0].tolist())
+
+    def value(self, kind: int, value: int, value_end: int) -> StatValue:
+        match kind:
+            case wire.INT:
+                return value
+            case wire.UINT:
+                return value % 2**64
+            case wire.DOUBLE:
+                return float(struct.unpack("<d", struct.pack("<q", value))[0])
+            case wire.REF:
+                return self.stat_names[value]
+            case wire.TEXT:
+                return text_at(self.data, value, value_end)
+            case wire.BLOB:
+                return self.data[value:value_end]
+        return None
+
+
+def _map_of(plane: Messages, field: int) -> tuple[Ints, Ints, Messages]:
+    """A map's sorted keys, the last entry with each, and the values of all entries."""
+    entries = plane.children(field)
+    keys, from_end = np.unique(entries.integer(1)[::-1], return_index=True)
+    return keys, len(entries) - 1 - from_end, entries.child(2)
+
+
+def _table(texts: list[str], entries: Ints) -> list[str]:
+    return [*(texts[entry] for entry in entries.tolist()), ""]
+
+
+def _indexes_in(table: Ints, values: Ints) -> Ints:
+    """Where each value is in a sorted table, or the table's length."""
+    return np.where(np.isin(values, table), np.searchsorted(table, values), len(table))
+
+
+def read_plane(plane: Messages, position: int) -> Plane:
+    name_ids, name_entries, metadata = _map_of(plane, 4)
+    stat_ids, stat_entries, stat_metadata = _map_of(plane, 5)
+    stats = metadata.children(5)
+    name_of_entry = np.full(len(metadata), -1)
+    name_of_entry[name_entries] = np.arange(len(name_entries))
+    stats_of_names = np.column_stack([name_of_entry[stats.owners], _indexes_in(stat_ids, stats.integer(1))])
+    return Plane(
+        data=plane.data,
+        position=position,
+        name=plane.text(2)[0],
+        name_ids=name_ids,
+        names=_table(metadata.text(2), name_entries),
+        display_names=_table(metadata.text(4), name_entries),
+        name_positions=metadata.positions[name_entries],
+        stat_ids=stat_ids,
+        stat_names=_table(stat_metadata.text(2), stat_entries),
+        stats_of_names=stats_of_names[stats_of_names[:, 0] >= 0],
+    )

@@ -1,0 +1,215 @@
+"""The loops over protobuf bytes. Every read is checked against the end of its enclosing message.
+
+A loop that meets bad bytes returns `~position`, which is negative.
+"""
+
+import numpy as np
+
+from tfprof_widgets.arrays import Bytes, Ints, Mask, compiled
+
+VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
+
+
+def tag(field: int, wire_type: int = DELIMITED) -> int:
+    return field << 3 | wire_type
+
+
+EVENT = tag(4)
+EVENT_STAT = tag(4)
+_METADATA_ID, _OFFSET, _DURATION, _OCCURRENCES = (tag(field, VARINT) for field in (1, 2, 3, 5))
+
+# The kind of a stat's value is the tag of the field that holds it.
+ABSENT, NO_VALUE = 0, 1
+DOUBLE, UINT, INT, TEXT, BLOB, REF = tag(2, FIXED64), tag(3, VARINT), tag(4, VARINT), tag(5), tag(6), tag(7, VARINT)
+
+AGGREGATE = 1 << 30
+"""The flag of an event that has `num_occurrences` in place of a start."""
+
+
+@compiled
+def _varint(data: Bytes, position: int, end: int) -> tuple[int, int]:
+    value = np.int64(0)
+    shift = 0
+    while position < end and shift < 70:
+        byte = np.int64(data[np.uint64(position)])
+        position += 1
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return int(value), position
+        shift += 7
+    return 0, -1
+
+
+@compiled
+def _field(data: Bytes, position: int, end: int) -> tuple[int, int, int]:
+    """A field's tag, its value (for a delimited one, where it starts), and its end or -1."""
+    key, position = _varint(data, position, end)
+    if position < 0 or key < 8 or key >> 32:
+        return 0, 0, -1
+    wire_type = key & 7
+    if wire_type in (VARINT, DELIMITED):
+        value, position = _varint(data, position, end)
+        if wire_type == VARINT:
+            return key, value, position
+        if position < 0 or value < 0 or value > end - position:
+            return 0, 0, -1
+        return key, position, position + value
+    size = 8 if wire_type == FIXED64 else 4
+    if (wire_type != FIXED64 and wire_type != FIXED32) or size > end - position:
+        return 0, 0, -1
+    bits = np.int64(0)
+    for index in range(size):
+        bits |= np.int64(data[np.uint64(position + index)]) << (8 * index)
+    return key, int(bits), position + size
+
+
+@compiled
+def _find(ids: Ints, wanted: int) -> int:
+    """The index of an id among sorted ones, or their number if it is missing."""
+    low, high = 0, len(ids)
+    if high:
+        guess = wanted - int(ids[0])  # ids are usually consecutive
+        if 0 <= guess < high and ids[guess] == wanted:
+            return guess
+    while low < high:
+        middle = (low + high) >> 1
+        if ids[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < len(ids) and ids[low] == wanted else len(ids)
+
+
+@compiled
+def scan_fields(data: Bytes, starts: Ints, ends: Ints, only_count: int, counts: Ints, fields: Ints) -> int:
+    """List the fields of many messages, as far as `fields` has room, and return their number.
+
+    A row of `fields` is (message, tag, position, value, end). Fields tagged `only_count` are
+    counted for each message, not listed.
+    """
+    found = 0
+    for message in range(len(starts)):
+        position, end, counted = starts[message], ends[message], 0
+        while position < end:
+            key, value, following = _field(data, position, end)
+            if following < 0:
+                return int(~position)
+            if key == only_count:
+                counted += 1
+            else:
+                if found < len(fields):
+                    fields[found, 0] = message
+                    fields[found, 1] = key
+                    fields[found, 2] = position
+                    fields[found, 3] = value
+                    fields[found, 4] = following
+                found += 1
+            position = following
+        counts[message] = counted
+    return found
+
+
+@compiled
+def _stat(data: Bytes, position: int, end: int) -> tuple[int, int, int, int]:
+    """An XStat's id, kind (negative if it is damaged), value, and where that value ends."""
+    stat_id, kind, value, value_end = 0, NO_VALUE, 0, 0
+    while position < end:
+        key, found, position = _field(data, position, end)
+        if position < 0:
+            return 0, -1, 0, 0
+        if key == _METADATA_ID:
+            stat_id = found
+        elif key == INT or key == UINT or key == REF or key == TEXT or key == DOUBLE or key == BLOB:
+            kind, value, value_end = key, found, position
+    return stat_id, kind, value, value_end
+
+
+@compiled
+def decode_events(
+    data: Bytes,
+    position: int,
+    line_end: int,
+    origin_ps: int,
+    name_ids: Ints,
+    first_name: int,
+    name_flags: Ints,
+    stat_ids: Ints,
+    stat_flags: Ints,
+    start_ps: Ints,
+    end_ps: Ints,
+    names: Ints,
+    flags: Ints,
+    positions: Ints,
+) -> int:
+    """Fill the columns, which have a row for each event of one XLine. Returns 1 if they need sorting.
+
+    The two tables of flags end with an entry for unknown ids. An aggregate lasts from minus its count.
+    """
+    row, unsorted = 0, 0
+    while position < line_end:
+        key, inner, event_end = _field(data, position, line_end)
+        if event_end < 0:
+            return ~position
+        if key == EVENT:
+            name_id, offset, duration, aggregate, found_flags = 0, 0, 0, False, 0
+            while inner < event_end:
+                key, value, inner = _field(data, inner, event_end)
+                if inner < 0:
+                    return ~position
+                if key == EVENT_STAT:
+                    stat_id, kind, _, _ = _stat(data, value, inner)
+                    if kind < 0:
+                        return ~position
+                    found_flags |= stat_flags[_find(stat_ids, stat_id)]
+                elif key == _METADATA_ID:
+                    name_id = value
+                elif key == _DURATION:
+                    duration = value
+                elif key == _OFFSET or key == _OCCURRENCES:
+                    offset, aggregate = value, key == _OCCURRENCES
+            name = _find(name_ids, name_id)
+            start = -offset if aggregate else origin_ps + offset
+            end = start + max(duration, 0)
+            if row and (start < start_ps[row - 1] or (start == start_ps[row - 1] and end > end_ps[row - 1])):
+                unsorted = 1
+            start_ps[row], end_ps[row] = start, end
+            names[row] = first_name + name
+            flags[row] = found_flags | name_flags[name] | (AGGREGATE if aggregate else 0)
+            positions[row] = position
+            row += 1
+        position = event_end
+    return unsorted
+
+
+@compiled
+def decode_stat(data: Bytes, positions: Ints, stat_tag: int, stat_ids: Ints, wanted: Mask, found: Ints) -> int:
+    """Look for one stat in the messages whose fields begin at `positions`; the last occurrence wins.
+
+    A row of `found` becomes (kind, value, end of the value) and is left alone if the stat is absent.
+    A reference becomes an index into `stat_ids`.
+    """
+    for row in range(len(positions)):
+        _, position, end = _field(data, positions[row], len(data))
+        while position < end:
+            key, start, position = _field(data, position, end)
+            if position < 0:
+                return int(~positions[row])
+            if key == stat_tag:
+                stat_id, kind, value, value_end = _stat(data, start, position)
+                if kind < 0:
+                    return int(~positions[row])
+                if wanted[_find(stat_ids, stat_id)]:
+                    found[row, 0] = kind
+                    found[row, 1] = _find(stat_ids, value) if kind == REF else value
+                    found[row, 2] = value_end
+    return 0
+
+
+@compiled
+def hash_spans(data: Bytes, starts: Ints, ends: Ints, hashes: Ints) -> None:
+    """64-bit FNV-1a of spans that were checked already, so that equal texts are decoded once."""
+    for row in range(len(starts)):
+        state = np.int64(-0x340D631B7BDDDCDB)
+        for position in range(starts[row], ends[row]):
+            state = (state ^ np.int64(data[np.uint64(position)])) * np.int64(0x100000001B3)
+        hashes[row] = state

@@ -1,0 +1,127 @@
+"""The bytes of one `xplane.pb` file into columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfprof_widgets.arrays import Ints, in_threads
+from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.read import wire
+from tfprof_widgets.read.events import Events, Line, stat_flag
+from tfprof_widgets.read.messages import Messages, WireError, checked
+from tfprof_widgets.read.plane import Plane, read_plane
+
+# Eleven days after the start of a capture, or a fortnight into 1970.
+_UNIX_TIME_FROM_NS = 10**15
+
+
+def read_xspace(data: bytes, source: str) -> Events:
+    """`source` names the file in errors."""
+    try:
+        events = _decode(data)
+    except WireError as error:
+        raise ProfileError(f"Cannot read {source}: {_diagnose(data, error)}") from None
+    if not data:
+        raise ProfileError(f"Cannot read {source}: the file is empty. Capture again, and let the profiler stop.")
+    if not (events.planes or events.errors):
+        raise ProfileError(f"Cannot read {source}: it is not a profiler capture. Open a *.xplane.pb file.")
+    return events
+
+
+def _diagnose(data: bytes, error: WireError) -> str:
+    if data.startswith(b"version https://git-lfs"):
+        return "it is a Git LFS pointer, not the capture. Run `git lfs pull`."
+    if data.count("\N{REPLACEMENT CHARACTER}".encode(), 0, 2**16) > 10:
+        return "it was damaged by being copied as text (UTF-8). Copy the original again in binary mode."
+    if data[error.position] == wire.tag(1):
+        return f"it is truncated or damaged ({error}). Wait until it is fully written, or copy it again."
+    return f"it is damaged, or is not a profiler capture ({error}). Open an intact *.xplane.pb file."
+
+
+@dataclass(frozen=True)
+class _Flags:
+    of_names: Ints
+    of_stats: Ints
+
+    @classmethod
+    def of(cls, plane: Plane) -> "_Flags":
+        of_stats = np.array([stat_flag(stat) for stat in plane.stat_names], np.int32)
+        of_names = np.zeros(len(plane.names), np.int32)
+        np.bitwise_or.at(of_names, plane.stats_of_names[:, 0], of_stats[plane.stats_of_names[:, 1]])
+        return cls(of_names, of_stats)
+
+
+def _decode(data: bytes) -> Events:
+    space = Messages.at(data, 0, len(data))
+    messages = space.children(1)
+    planes = [
+        read_plane(Messages.at(data, start, end), position)
+        for position, start, end in zip(messages.positions, messages.starts, messages.ends, strict=True)
+    ]
+    lines = messages.children(3, only_count=wire.EVENT)
+    bounds = np.cumsum([0, *lines.counts]).tolist()
+    count = bounds[-1]
+    headers = zip(lines.owners.tolist(), lines.integer(1).tolist(), lines.text(11), lines.text(2), strict=True)
+    events = Events(
+        planes=planes,
+        lines=[
+            Line(plane, line_id, display_name or name, slice(bounds[index], bounds[index + 1]))
+            for index, (plane, line_id, display_name, name) in enumerate(headers)
+        ],
+        start_ps=np.empty(count, np.int64),
+        end_ps=np.empty(count, np.int64),
+        name=np.empty(count, np.int32),
+        line=np.empty(count, np.int32),
+        flags=np.empty(count, np.int32),
+        position=np.empty(count, np.int64),
+        errors=space.all_texts(2),
+        warnings=space.all_texts(3),
+    )
+    _fill(events, lines)
+    return events
+
+
+def _origins_ps(lines: Messages) -> Ints:
+    origins_ns = lines.integer(3)
+    in_unix_time = (origins_ns > _UNIX_TIME_FROM_NS) & (lines.counts > 0)
+    if in_unix_time.any():
+        origins_ns[in_unix_time] -= origins_ns[in_unix_time].min()
+    return origins_ns * 1000
+
+
+def _fill(events: Events, lines: Messages) -> None:
+    view = np.frombuffer(lines.data, np.uint8)
+    origins_ps = _origins_ps(lines)
+    flags = [_Flags.of(plane) for plane in events.planes]
+    first_names = events.first_names
+
+    def fill_line(index: int) -> None:
+        line = events.lines[index]
+        plane = events.planes[line.plane]
+        start_ps, end_ps, name, found_flags, position = columns = [
+            column[line.rows] for column in (events.start_ps, events.end_ps, events.name, events.flags, events.position)
+        ]
+        unsorted = wire.decode_events(
+            view,
+            int(lines.starts[index]),
+            int(lines.ends[index]),
+            int(origins_ps[index]),
+            plane.name_ids,
+            int(first_names[line.plane]),
+            flags[line.plane].of_names,
+            plane.stat_ids,
+            flags[line.plane].of_stats,
+            start_ps,
+            end_ps,
+            name,
+            found_flags,
+            position,
+        )
+        events.line[line.rows] = index
+        if checked(unsorted):
+            order = np.lexsort((-end_ps, start_ps))
+            for column in columns:
+                column[:] = column[order]
+
+    longest_first = np.argsort(-lines.counts)[: np.count_nonzero(lines.counts)]
+    in_threads(fill_line, longest_first.tolist())

@@ -1,0 +1,21 @@
+"""Keeping a capture's text inert where it could act: in a terminal or a spreadsheet."""
+
+import re
+
+import pandas as pd
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+
+    def inert(value: object) -> object:
+        return re.sub(r"^(?=\s*[=+\-@])", "'", printable(value)) if isinstance(value, str) else value
+
+    texts = {name: table[name].map(inert) for name in table.columns if table[name].dtype.kind == "O"}
+    return table.assign(**texts).to_csv(index=False, lineterminator="\n")

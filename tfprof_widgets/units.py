@@ -1,0 +1,30 @@
+"""Numbers as people read them: about three significant digits, with a unit."""
+
+import math
+
+UNKNOWN = "\N{EN DASH}"
+
+
+def number(value: float) -> str:
+    if not math.isfinite(value):
+        return UNKNOWN
+    decimals = 0 if value == 0 else max(0, 2 - math.floor(math.log10(abs(float(f"{value:.3g}")))))
+    return f"{value:,.{min(decimals, 3)}f}"
+
+
+def duration(milliseconds: float) -> str:
+    if not math.isfinite(milliseconds):
+        return UNKNOWN
+    if abs(milliseconds) >= 999.5:
+        return f"{number(milliseconds / 1000)} s"
+    if 0 < abs(milliseconds) < 0.9995:
+        return f"{number(milliseconds * 1000)} \N{MICRO SIGN}s"
+    return f"{number(milliseconds)} ms"
+
+
+def share(percent: float, decimals: int = 1) -> str:
+    return f"{percent:.{decimals}f}%" if math.isfinite(percent) else UNKNOWN
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
