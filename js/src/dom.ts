@@ -1,0 +1,72 @@
+/** Building elements. Text only ever becomes text nodes, so nothing in a capture can be markup. */
+
+export type Child = Node | string | null | undefined | false;
+type Attribute = string | number | boolean | null | undefined | ((event: never) => unknown);
+
+/** An attribute that is a function listens for the event of that name. */
+export function h<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Record<string, Attribute> = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value as EventListener);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : String(value));
+  }
+  element.append(...children.filter((child): child is Node | string => Boolean(child)));
+  return element;
+}
+
+const NAME_TAIL = 18;
+
+const ICONS = {
+  code: "M5.5 4.5 2 8l3.5 3.5M10.5 4.5 14 8l-3.5 3.5",
+  theme: "M13.5 9.5A5.8 5.8 0 0 1 6.5 2.5a5.8 5.8 0 1 0 7 7z",
+  expand: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
+  download: "M8 2.5v8M4.5 7 8 10.5 11.5 7M3 13.5h10",
+  copy: "M5.5 5.5h8v8h-8zM10.5 5.5v-3h-8v8h3",
+  close: "M4 4l8 8M12 4l-8 8",
+  arrow: "M3 8h10M9 4l4 4-4 4",
+  warning: "M8 2 14.5 13.5h-13zM8 6.5v3M8 11.5v.01",
+};
+
+export function icon(name: keyof typeof ICONS): SVGElement {
+  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.setAttribute("class", "icon");
+  svg.setAttribute("aria-hidden", "true");
+  svg.appendChild(document.createElementNS(svg.namespaceURI, "path")).setAttribute("d", ICONS[name]);
+  return svg;
+}
+
+export function iconButton(name: keyof typeof ICONS, label: string, click: (event: MouseEvent) => unknown) {
+  return h("button", { type: "button", class: "quiet", title: label, "aria-label": label, click }, icon(name));
+}
+
+export function copyButton(label: string, text: () => string): HTMLButtonElement {
+  const button = iconButton("copy", label, (event) => {
+    event.stopPropagation();
+    navigator.clipboard.writeText(text());
+    button.animate([{ background: "var(--selected)" }, {}], 600);
+  });
+  button.classList.add("copy");
+  return button;
+}
+
+/** Code stands between backticks. */
+export function prose(text: string): Child[] {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
+/** Both ends of a long name tell most, so it is the first part that gives way. */
+export function cutInTheMiddle(name: string): HTMLElement[] {
+  const cut = Math.max(name.length - NAME_TAIL, 0);
+  return [h("span", { class: "head" }, name.slice(0, cut)), h("span", {}, name.slice(cut))];
+}
+
+export function select(label: string, choices: [string, string][], value: string, change: (value: string) => void) {
+  const options = choices.map(([choice, text]) => h("option", { value: choice, selected: choice === value }, text));
+  const input: HTMLSelectElement = h("select", { "aria-label": label, change: () => change(input.value) }, ...options);
+  return h("label", { class: "field" }, label, input);
+}

@@ -1,0 +1,43 @@
+/** Numbers as people read them: about three significant digits, with a unit. */
+
+import type { Format } from "./spec";
+
+const UNKNOWN = "–";
+const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+
+export function number(value: number): string {
+  if (value === 0) return "0";
+  return Math.abs(value) >= 99.95 ? WHOLE.format(value) : value.toPrecision(3);
+}
+
+export function count(value: number): string {
+  return WHOLE.format(value);
+}
+
+export function duration(microseconds: number): string {
+  const size = Math.abs(microseconds);
+  if (size === 0) return "0";
+  if (size >= 999_500) return `${number(microseconds / 1e6)} s`;
+  if (size >= 999.5) return `${number(microseconds / 1e3)} ms`;
+  return size >= 0.9995 ? `${number(microseconds)} µs` : `${number(microseconds * 1e3)} ns`;
+}
+
+function bytes(value: number): string {
+  const power = Math.min(Math.max(Math.floor(Math.log2(Math.abs(value)) / 10), 0), 4);
+  return power ? `${number(value / 1024 ** power)} ${["", "KiB", "MiB", "GiB", "TiB"][power]}` : `${count(value)} B`;
+}
+
+const FORMATS: Partial<Record<Format, (value: number) => string>> = {
+  count,
+  number,
+  bytes,
+  us: duration,
+  ms: (value) => duration(value * 1e3),
+  pct: (value) => `${value.toFixed(1)}%`,
+  flag: (value) => (value ? "yes" : "no"),
+};
+
+export function formatted(value: string | number, format: Format): string {
+  if (typeof value === "string") return value;
+  return Number.isNaN(value) ? UNKNOWN : (FORMATS[format] ?? String)(value);
+}

@@ -1,0 +1,30 @@
+/** What the dashboard needs from wherever it runs: a notebook's kernel, or a report's page. */
+
+import type { Outline, Parameters } from "./spec";
+
+export interface Selected {
+  tab: string;
+  rows: number[];
+}
+
+/** The widget's traits. A tab's own parameters are traits too. */
+export interface State {
+  tab: string;
+  run: string;
+  host: string | null;
+  theme: "auto" | "light" | "dark";
+  _outline: Outline;
+  _preview: string;
+  _selected: Selected;
+  [parameter: string]: unknown;
+}
+
+export interface Store {
+  get<Key extends keyof State>(key: Key): State[Key];
+  set(changes: Partial<State>): void;
+  watch(keys: string[], listener: () => void, signal: AbortSignal): void;
+}
+
+export interface Source {
+  ask<T>(name: string, parameters: Parameters, onProgress?: (done: number, text: string) => void): Promise<T>;
+}

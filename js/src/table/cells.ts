@@ -1,0 +1,51 @@
+/** How a table's columns and cells look. */
+
+import { copyButton, cutInTheMiddle, h } from "../dom";
+import { formatted } from "../format";
+import type { Column, Table } from "../spec";
+
+const CHARACTER_PX = 7;
+const PADDING_PX = 18;
+
+export function isNumeric({ format }: Column): boolean {
+  return format !== "text" && format !== "name";
+}
+
+/** The grid's template, and the width below which it scrolls sideways. */
+export function columnLayout(table: Table): { template: string; minimumPx: number } {
+  const stretchy = table.columns.some(({ format }) => format === "name") ? "name" : "text";
+  const widths = table.columns.map((column) => {
+    const values = table.data[column.key];
+    let characters = { name: 20, text: 0, flag: 3, count: 5 }[column.format as string] ?? (column.bar ? 12 : 7);
+    if (column.format === "text" || column.format === "count") {
+      for (let row = 0; row < table.rows; row += Math.ceil(table.rows / 2000)) {
+        characters = Math.max(characters, Math.min(formatted(values[row], column.format).length, 24));
+      }
+    }
+    const swatch = table.colors && column === table.columns[0] ? 10 : 0;
+    return Math.max(characters, column.label.length + (table.fileName ? 0.5 : 0)) * CHARACTER_PX + PADDING_PX + swatch;
+  });
+  const template = table.columns.map(({ format }, index) =>
+    format === stretchy ? `minmax(${widths[index]}px, 1fr)` : `${widths[index]}px`,
+  );
+  return { template: template.join(" "), minimumPx: widths.reduce((sum, width) => sum + width) };
+}
+
+export function drawCell(table: Table, column: Column, row: number): HTMLElement {
+  const value = table.data[column.key][row];
+  const text = formatted(value, column.format);
+  const attributes = { role: "gridcell", class: isNumeric(column) ? `numeric ${value ? "" : "nil"}` : column.format };
+  if (column.format === "name") {
+    const copy = copyButton("Copy name", () => text);
+    copy.tabIndex = -1;
+    return h("div", { ...attributes, title: text }, ...cutInTheMiddle(text), copy);
+  }
+  const color = column === table.columns[0] && table.colors?.[row];
+  return h(
+    "div",
+    { ...attributes, title: isNumeric(column) ? null : (table.hints?.[row] ?? text) },
+    color && h("i", { class: "swatch", style: `background: ${color}` }),
+    column.bar && h("i", { class: "bar", style: `--share: ${Math.min(Math.abs(Number(value)), 100) || 0}%` }),
+    text,
+  );
+}

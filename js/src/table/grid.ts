@@ -1,0 +1,144 @@
+/** The scrolling rows of a table. Only those in view exist. */
+
+import { elementScroll, observeElementOffset, observeElementRect, Virtualizer } from "@tanstack/virtual-core";
+import { h } from "../dom";
+import type { Table } from "../spec";
+import { columnLayout, drawCell, isNumeric } from "./cells";
+import type { Query } from "./query";
+
+const ROW_PX = 28;
+const MOST_ROWS_IN_VIEW = 16;
+
+export interface GridActions {
+  sortBy?(key: string): void;
+  /** A click, Enter or Space on the row at a position. */
+  activate?(position: number, event: MouseEvent | KeyboardEvent): void;
+  isSelected(row: number): boolean;
+}
+
+export class Grid {
+  readonly element: HTMLElement;
+  private readonly body = h("div", { role: "rowgroup", class: "rows" });
+  private readonly headers: HTMLElement[];
+  private readonly virtualizer: Virtualizer<HTMLElement, HTMLElement>;
+  private readonly inView = new Map<number, HTMLElement>();
+  private rows: Uint32Array = new Uint32Array();
+  private cursor = -1;
+
+  constructor(
+    private readonly table: Table,
+    private readonly actions: GridActions,
+    signal: AbortSignal,
+  ) {
+    const { sortBy } = actions;
+    this.headers = table.columns.map((column) =>
+      h(
+        "div",
+        { role: "columnheader", class: isNumeric(column) ? "numeric" : "", title: column.help || null },
+        sortBy ? h("button", { type: "button", click: () => sortBy(column.key) }, column.label) : column.label,
+      ),
+    );
+    const { template, minimumPx } = columnLayout(table);
+    this.element = h(
+      "div",
+      {
+        role: "grid",
+        class: actions.activate ? "active" : "",
+        tabindex: 0,
+        "aria-label": table.label,
+        "aria-multiselectable": table.selectable && "true",
+        style: `--columns: ${template}; --width: ${minimumPx}px; --row: ${ROW_PX}px; --rows: ${Math.min(table.rows, MOST_ROWS_IN_VIEW)}`,
+        keydown: (event: KeyboardEvent) => this.onKey(event),
+      },
+      h("div", { role: "row", class: "header", "aria-rowindex": 1 }, ...this.headers),
+      this.body,
+    );
+    this.virtualizer = new Virtualizer({
+      count: 0,
+      getScrollElement: () => this.element,
+      estimateSize: () => ROW_PX,
+      initialRect: { width: minimumPx, height: ROW_PX * MOST_ROWS_IN_VIEW },
+      scrollMargin: ROW_PX,
+      scrollPaddingStart: ROW_PX,
+      overscan: MOST_ROWS_IN_VIEW,
+      scrollToFn: elementScroll,
+      observeElementRect,
+      observeElementOffset,
+      onChange: () => this.drawRows(),
+    });
+    signal.addEventListener("abort", this.virtualizer._didMount());
+    this.virtualizer._willUpdate();
+  }
+
+  show(rows: Uint32Array, sort: Query["sort"]): void {
+    this.rows = rows;
+    this.cursor = -1;
+    this.table.columns.forEach(({ key }, index) => {
+      this.headers[index].ariaSort = sort?.key !== key ? null : sort.descending ? "descending" : "ascending";
+    });
+    this.element.ariaRowCount = String(rows.length + 1);
+    this.element.scrollTop = 0;
+    this.body.style.height = `${rows.length * ROW_PX}px`;
+    this.body.replaceChildren();
+    this.inView.clear();
+    this.virtualizer.setOptions({ ...this.virtualizer.options, count: rows.length });
+    this.drawRows();
+  }
+
+  markRows(): void {
+    for (const [position, element] of this.inView) {
+      if (this.table.selectable) element.ariaSelected = String(this.actions.isSelected(this.rows[position]));
+      element.classList.toggle("cursor", position === this.cursor);
+    }
+  }
+
+  private drawRows(): void {
+    const positions = new Set(this.virtualizer.getVirtualItems().map(({ index }) => index));
+    for (const [position, element] of this.inView) {
+      if (positions.has(position)) continue;
+      element.remove();
+      this.inView.delete(position);
+    }
+    // Rows stay in order in the document, for screen readers and for copying.
+    const firstKept = this.body.firstElementChild;
+    const firstKeptPosition = Math.min(...this.inView.keys());
+    for (const position of positions) {
+      if (this.inView.has(position)) continue;
+      this.inView.set(
+        position,
+        this.body.insertBefore(this.drawRow(position), position < firstKeptPosition ? firstKept : null),
+      );
+    }
+    this.markRows();
+  }
+
+  private drawRow(position: number): HTMLElement {
+    const click = (event: MouseEvent) => {
+      this.cursor = position;
+      this.actions.activate?.(position, event);
+    };
+    return h(
+      "div",
+      { role: "row", "aria-rowindex": position + 2, style: `top: ${position * ROW_PX}px`, click },
+      ...this.table.columns.map((column) => drawCell(this.table, column, this.rows[position])),
+    );
+  }
+
+  private onKey(event: KeyboardEvent): void {
+    if (event.target !== this.element || !this.rows.length) return;
+    const page = MOST_ROWS_IN_VIEW - 1;
+    const move = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[
+      event.key
+    ];
+    if (move !== undefined) {
+      this.cursor = Math.min(Math.max(this.cursor + move, 0), this.rows.length - 1);
+      this.virtualizer.scrollToIndex(this.cursor);
+      this.markRows();
+    } else if ((event.key === "Enter" || event.key === " ") && this.cursor >= 0) {
+      this.actions.activate?.(this.cursor, event);
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+}

@@ -1,0 +1,24 @@
+/** Following the light or dark theme of the page around us. */
+
+import type { Store } from "./host";
+
+const DARK_PAGE = 'body[data-jp-theme-light="false"], html[theme="dark"], body.vscode-dark, body.dark, html.dark';
+const LIGHT_PAGE = 'body[data-jp-theme-light="true"], html[theme="light"], body.vscode-light, body.light, html.light';
+
+/** Keeps `data-theme` of the root right, and sends it a `theme` event on a change. */
+export function followTheme(root: HTMLElement, store: Store, signal: AbortSignal): void {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const update = () => {
+    const dark = document.querySelector(DARK_PAGE) || (!document.querySelector(LIGHT_PAGE) && system.matches);
+    const theme = store.get("theme") !== "auto" ? store.get("theme") : dark ? "dark" : "light";
+    if (root.dataset.theme === theme) return;
+    root.dataset.theme = theme;
+    root.dispatchEvent(new Event("theme"));
+  };
+  const observer = new MutationObserver(update);
+  for (const element of [document.documentElement, document.body]) observer.observe(element, { attributes: true });
+  signal.addEventListener("abort", () => observer.disconnect());
+  system.addEventListener("change", update, { signal });
+  store.watch(["theme"], update, signal);
+  update();
+}

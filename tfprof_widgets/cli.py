@@ -1,0 +1,119 @@
+"""The `tfprof` command. It exits with 0 when all is well and 2 on bad input."""
+
+import argparse
+import os
+import signal
+import sys
+import webbrowser
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.profile import TABLES, Profile, list_runs, load
+from tfprof_widgets.text import printable, to_csv
+
+DEMO = Path(__file__).parent / "demo"
+
+_Command = Callable[[argparse.Namespace], None]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        options.command(options)
+        sys.stdout.flush()
+    except ProfileError as error:
+        print(f"tfprof: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # as in `tfprof table steps logs | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tfprof", description="Find out why TensorFlow or JAX training is slow.")
+    parser.add_argument("--version", action="version", version=version("tfprof-widgets"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, command: _Command) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
+        subparser.set_defaults(command=command)
+        return subparser
+
+    report, summary, table, runs, demo = (
+        add(command.__name__[1:], command) for command in (_report, _summary, _table, _runs, _demo)
+    )
+    table.add_argument("name", choices=TABLES, type=lambda name: name.replace("-", "_"))
+    table.add_argument("--idle", action="store_true", help="in op_stats, include idle time")
+    for subparser in (report, summary, table, runs):
+        subparser.add_argument(
+            "path", nargs="?", default=".", help="a log directory, run directory or file (default: .)"
+        )
+    for subparser in (report, summary, table):
+        subparser.add_argument("--run", help="a name from `tfprof runs` (default: the newest)")
+        subparser.add_argument("--host", action="append", help="read only this host; may be repeated")
+    table.add_argument("--format", choices=("csv", "json", "text"), default="csv")
+    runs.add_argument("--format", choices=("csv", "json", "text"), default="text")
+    report.add_argument("-o", "--output", default="tfprof-report.html", help="default: %(default)s")
+    report.add_argument("--open", action="store_true", help="open it in a browser")
+    demo.add_argument("-o", "--output", default="tfprof-demo.html", help="default: %(default)s")
+    demo.add_argument("--no-open", dest="open", action="store_false", help="only write the file")
+    return parser
+
+
+def _load(options: argparse.Namespace) -> Profile:
+    profile = load(options.path, run=options.run, hosts=options.host)
+    for error in profile.unreadable.values():
+        print(f"tfprof: a host is left out. {printable(error)}", file=sys.stderr)
+    return profile
+
+
+def _print_table(table: pd.DataFrame, output_format: str) -> None:
+    if output_format == "csv":
+        sys.stdout.write(to_csv(table))
+    elif output_format == "json":
+        print(table.to_json(orient="records", date_format="iso", double_precision=15, indent=1))
+    else:
+        print(printable(table.to_string(index=False)))
+
+
+def _write(profile: Profile, options: argparse.Namespace) -> None:
+    path = profile.export_html(options.output)
+    print(f"Wrote {path}")
+    if options.open:
+        webbrowser.open(path.resolve().as_uri())
+
+
+def _report(options: argparse.Namespace) -> None:
+    """Write the dashboard as one HTML file that works offline."""
+    _write(_load(options), options)
+
+
+def _summary(options: argparse.Namespace) -> None:
+    """Print the overview."""
+    from rich.console import Console
+
+    from tfprof_widgets.views.summary import Summary
+
+    Summary(_load(options)).print(Console())
+
+
+def _table(options: argparse.Namespace) -> None:
+    """Print one table."""
+    arguments = {"idle": options.idle} if options.name == "op_stats" else {}
+    _print_table(getattr(_load(options), options.name)(**arguments), options.format)
+
+
+def _runs(options: argparse.Namespace) -> None:
+    """List the runs below a path, the newest first."""
+    _print_table(list_runs(options.path), options.format)
+
+
+def _demo(options: argparse.Namespace) -> None:
+    """Write and open the report of a small sample capture."""
+    _write(load(DEMO), options)

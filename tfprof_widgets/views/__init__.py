@@ -1,0 +1,1 @@
+"""DataFrames into Plotly figures and the specs that the front end draws."""

@@ -1,0 +1,158 @@
+"""The blocks that a view is made of. `js/src/spec.ts` declares the same shapes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+Block = dict[str, Any]
+Link = Mapping[str, Any]
+"""A `tab`, and what to show there: a `search`, or values that its table's columns must have."""
+
+Format = Literal["text", "name", "count", "number", "us", "ms", "pct", "bytes", "flag"]
+
+
+class Column(NamedTuple):
+    key: str
+    label: str
+    format: Format = "text"
+    help: str = ""
+    bar: bool = False
+    """Draw a percentage as a bar behind its number."""
+
+
+class Figure(NamedTuple):
+    label: str
+    value: str
+    detail: str = ""
+    help: str = ""
+
+
+class LegendEntry(NamedTuple):
+    label: str
+    value: str
+    color: str
+
+
+def view(blocks: Sequence[Block | None], code: str) -> Block:
+    """`code` is the Python that gives what the view shows."""
+    return {"blocks": [block for block in blocks if block], "code": code}
+
+
+def call(method: str, **arguments: object) -> str:
+    given = ", ".join(f"{name}={value!r}" for name, value in arguments.items() if value not in (None, False))
+    return f"profile.{method}({given})"
+
+
+def card(title: str, *children: Block | None, note: str = "", span: int = 12) -> Block:
+    """`span` is in twelfths of the width."""
+    return {
+        "type": "card",
+        "title": title,
+        "note": note,
+        "span": span,
+        "children": [child for child in children if child],
+    }
+
+
+def empty(message: str) -> Block:
+    return {"type": "empty", "message": message}
+
+
+def finding(row: Any, *, leads: bool) -> Block:
+    link = {"tab": row.tab, "search": row.search} if row.tab else None
+    return {
+        "type": "finding",
+        "kind": row.kind,
+        "severity": row.severity,
+        "message": row.message,
+        "fix": row.fix,
+        "leads": leads,
+        "link": link,
+    }
+
+
+def figures(*items: Figure) -> Block:
+    return {"type": "figures", "items": [item._asdict() for item in items]}
+
+
+def facts(items: Mapping[str, str]) -> Block:
+    return {"type": "facts", "items": list(items.items())}
+
+
+def toggle(parameter: str, label: str) -> Block:
+    return {"parameter": parameter, "label": label}
+
+
+def chart(
+    figure: go.Figure,
+    label: str,
+    *,
+    link: Link | None = None,
+    points: Mapping[str, Sequence[Any]] | None = None,
+    legend: Sequence[LegendEntry] | None = None,
+) -> Block:
+    """A click follows `link`, completed with the clicked point's value in each of `points`.
+
+    A point whose value is None stands for all values that the other points don't have.
+    A `legend` is drawn as text of the page, which wraps, cuts long names and takes the keyboard.
+    """
+    if legend:
+        figure.update_layout(showlegend=False, margin={"l": 0, "r": 0, "t": 0, "b": 0})
+    return {
+        "type": "chart",
+        "label": label,
+        "height": figure.layout.height,
+        "figure": json.loads(figure.to_json(validate=False)),
+        "link": link,
+        "points": {key: list(values) for key, values in (points or {}).items()},
+        "legend": legend and {"beside": figure.data[0].type == "pie", "entries": [entry._asdict() for entry in legend]},
+    }
+
+
+def placeholder(height: int) -> Block:
+    """Keeps the place of a chart that is still to come."""
+    return {"type": "chart", "label": "A chart that is loading", "height": height, "figure": None}
+
+
+def table(
+    frame: pd.DataFrame,
+    columns: Sequence[Column],
+    label: str,
+    *,
+    file_name: str = "",
+    selectable: bool = False,
+    controls: Sequence[Block] = (),
+    colors: Sequence[str] | None = None,
+    hints: Sequence[str] | None = None,
+    link: Link | None = None,
+    link_columns: Sequence[str] = (),
+) -> Block:
+    """With a `file_name` it has search, sorting and CSV export.
+
+    A row follows `link`, completed with its values in `link_columns`.
+    """
+    keys = dict.fromkeys([*(column.key for column in columns), *link_columns])
+    return {
+        "type": "table",
+        "label": label,
+        "rows": len(frame),
+        "columns": [column._asdict() for column in columns],
+        "data": {key: _values(frame[key]) for key in keys},
+        "fileName": file_name,
+        "selectable": selectable,
+        "controls": list(controls),
+        "colors": colors and list(colors),
+        "hints": hints and list(hints),
+        "link": link,
+        "linkColumns": list(link_columns),
+    }
+
+
+def _values(column: "pd.Series[Any]") -> Any:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return column.fillna("").tolist()

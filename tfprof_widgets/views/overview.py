@@ -1,0 +1,153 @@
+"""The Overview tab."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tfprof_widgets.analysis.categories import CATEGORIES
+from tfprof_widgets.analysis.op_stats import DEVICE, HOST
+from tfprof_widgets.units import counted, duration, share
+from tfprof_widgets.views import blocks
+from tfprof_widgets.views.blocks import Block, Column, Figure
+from tfprof_widgets.views.charts import steps
+from tfprof_widgets.views.charts.capture_time import capture_time_block
+from tfprof_widgets.views.style import CATEGORY_COLORS
+
+if TYPE_CHECKING:
+    from tfprof_widgets.profile import Profile
+
+NO_OPS = "The capture has no op events. Ops are recorded at `host_tracer_level=2`, the default, and above."
+
+_TOP_OPS = 10
+_SOURCES = {
+    "marker": "from markers",
+    "stored": "as TensorFlow stored them",
+    "inferred": "inferred from repeated calls",
+}
+_DEFINITIONS = {category.key: category.definition for category in CATEGORIES}
+
+
+def overview(profile: Profile, host: str | None = None, *, charts: bool = True) -> Block:
+    """Without `charts` it is small enough to travel with the widget, and needs no plotly.js."""
+    value = profile.overview(host).set_index("figure")["value"].to_dict()
+    headline = profile.headline(host)
+    environment = profile.environment(host)
+
+    parts = profile.capture_time(host)
+    whole_capture = capture_time_block(parts) if charts else blocks.placeholder(56)
+    if len(headline.slowest):
+        sources = " and ".join(_SOURCES[source] for source in headline.slowest["source"].unique())
+        note = f"{counted(len(headline.slowest), 'step')}, {sources}" + (
+            "; the slowest host at each" * (len(environment) > 1)
+        )
+        chart = (
+            blocks.chart(profile.plot.step_time(host), "Step time by category")
+            if charts
+            else blocks.placeholder(steps.HEIGHT)
+        )
+        by_step = blocks.card("Step time", chart, note=note, span=7)
+    else:
+        why = (
+            "Nothing repeats in this capture, so it is summarised as a whole. Capture several steps, or mark "
+            'each with `tf.profiler.experimental.Trace("train", step_num=i, _r=1)`.'
+        )
+        by_step = blocks.card("Step time", blocks.empty(why), span=7)
+    return blocks.view(
+        [
+            *_findings(profile.findings(host)),
+            _figures(value, headline.basis, environment),
+            by_step,
+            blocks.card("Breakdown", _breakdown(value), note=headline.basis, span=5),
+            blocks.card("Whole capture", whole_capture, note=_costs(parts)),
+            _top_ops(profile.op_stats(host=host)),
+            blocks.card("Run environment", _environment(environment), span=4),
+        ],
+        code="\n".join(
+            blocks.call(method, host=host)
+            for method in ("findings", "overview", "steps", "capture_time", "environment", "plot.step_time")
+        ),
+    )
+
+
+def _findings(findings: pd.DataFrame) -> list[Block]:
+    """Warnings about the capture stand above the verdict."""
+    rows = [blocks.finding(row, leads=index == 0) for index, row in enumerate(findings.itertuples())]
+    rows = [row for row in rows if row["leads"] or row["kind"] != "compute"]
+    return sorted(rows, key=lambda row: row["kind"] != "capture")
+
+
+def _figures(value: dict[Any, float], basis: str, environment: pd.DataFrame) -> Block:
+    def category(key: str, label: str, detail: str = "") -> Figure:
+        per = "a step" if value["steps"] else "in all"
+        return Figure(
+            label, share(value[f"{key}_pct"]), detail or f"{duration(value[f'{key}_ms'])} {per}", _DEFINITIONS[key]
+        )
+
+    items = []
+    if value["steps"]:
+        deviation = f"\N{PLUS-MINUS SIGN} {duration(value['step_std_ms'])}, " if value["steps"] > 1 else ""
+        help_text = "The mean and the sample standard deviation. Warm-up, validation and epoch starts are left out."
+        items.append(Figure("Mean step time", duration(value["step_ms"]), deviation + basis, help_text))
+    items.append(category("input", "Input"))
+    if value["device_compute_ms"] > 0:
+        precision = f"{share(value['device_16_bit_pct'], 0)} 16-bit, {share(value['device_32_bit_pct'], 0)} 32-bit"
+        items.append(category("device_compute", "Device compute", precision))
+    else:
+        items.append(category("host_compute", "Host compute"))
+    if value["gap_ms"] >= 0:
+        help_text = "From the end of one step to the start of the next in an epoch. It is not part of step time."
+        items.append(Figure("Between steps", duration(value["gap_ms"]), "on average", help_text))
+    events = counted(int(environment["events"].sum()), "event")
+    return blocks.figures(*items, Figure("Capture", duration(value["capture_ms"]), events))
+
+
+def _breakdown(value: dict[Any, float]) -> Block:
+    table = pd.DataFrame(
+        [(each.label, *(value[f"{each.key}_{part}"] for part in ("ms", "std_ms", "pct"))) for each in CATEGORIES],
+        columns=["category", "mean_ms", "std_ms", "share_pct"],
+    )
+    columns = [
+        Column("category", "Category"),
+        Column("mean_ms", "Mean" if value["steps"] else "Time", "ms"),
+        *([Column("std_ms", "Deviation", "ms", "Sample standard deviation")] * (value["steps"] > 1)),
+        Column("share_pct", "Share", "pct", bar=True),
+    ]
+    colors = [CATEGORY_COLORS[category.key] for category in CATEGORIES]
+    return blocks.table(table, columns, "Step time by category", colors=colors, hints=list(_DEFINITIONS.values()))
+
+
+def _costs(parts: pd.DataFrame) -> str:
+    shares = parts.groupby("cost")["share_pct"].sum().sort_values(ascending=False)
+    return ", ".join(f"{share(percent, 0)} {cost}" for cost, percent in shares.items())
+
+
+def _top_ops(ops: pd.DataFrame) -> Block:
+    side = DEVICE if (ops["side"] == DEVICE).any() else HOST
+    top = ops[ops["side"] == side].head(_TOP_OPS)
+    columns = [
+        Column("self_pct", "Self time", "pct", f"Share of all {side} op time", bar=True),
+        Column("cumulative_pct", "Cumulative", "pct"),
+        Column("type", "Category"),
+        Column("name", "Name", "name"),
+    ]
+    title = f"Top {_TOP_OPS} {side} ops"
+    table = blocks.table(top, columns, title, link={"tab": "Op stats", "side": side}, link_columns=["name"])
+    return blocks.card(
+        title, table if len(top) else blocks.empty(NO_OPS), note="by self time, over the whole capture", span=8
+    )
+
+
+def _environment(hosts: pd.DataFrame) -> Block:
+    cores, active = int(hosts["device_cores"].sum()), int(hosts["active_cores"].sum())
+    items = {
+        "Hosts": str(hosts["host"].iloc[0]) if len(hosts) == 1 else f"{len(hosts):,}",
+        "Framework": ", ".join(hosts["framework"].unique()),
+        "Device type": ", ".join(hosts["device_type"].unique()),
+        "Device cores": f"{cores:,}" + (f" ({active:,} with events)" if active < cores else "") if cores else "none",
+        "Events": f"{hosts['events'].sum():,}",
+    }
+    if hosts["started"].notna().any():
+        items["Captured"] = f"{hosts['started'].min():%Y-%m-%d %H:%M} UTC"
+    return blocks.facts(items)

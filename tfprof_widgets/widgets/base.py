@@ -1,0 +1,162 @@
+"""The one anywidget class: small state in traits, bulk data in replies to requests."""
+
+import base64
+import difflib
+from pathlib import Path
+from typing import Any, ClassVar
+
+import anywidget
+import pandas as pd
+import traitlets
+
+from tfprof_widgets.errors import ProfileError, unknown_choice
+from tfprof_widgets.profile import Profile, load
+from tfprof_widgets.progress import Progress
+from tfprof_widgets.read.runs import PathLike
+from tfprof_widgets.views.codec import encode
+from tfprof_widgets.views.summary import Summary
+from tfprof_widgets.views.tabs import PLOTLY, TABS, Tab, answer, outline, plotly_packet
+
+_NOTHING_SELECTED: dict[str, Any] = {"tab": "", "rows": []}
+
+
+class ProfileWidget(anywidget.AnyWidget):
+    """Takes a `Profile`, or anything that `load` takes. Any trait can be given as a keyword."""
+
+    _esm = (Path(__file__).parent.parent / "static" / "widget.js").read_text(encoding="utf-8")
+    _tabs: ClassVar[tuple[str, ...]]
+
+    tab = traitlets.Unicode().tag(sync=True)
+    run = traitlets.Unicode().tag(sync=True)
+    host = traitlets.Unicode(None, allow_none=True, help="None means all hosts.").tag(sync=True)
+    theme = traitlets.Enum(["auto", "light", "dark"], "auto").tag(sync=True)
+    idle = traitlets.Bool(False, help="Whether Op stats includes idle time.").tag(sync=True)
+    selection = traitlets.Instance(
+        pd.DataFrame, (), help="The selected rows. Assign rows of the same table to select them."
+    )
+
+    _outline = traitlets.Dict().tag(sync=True)
+    _preview = traitlets.Unicode(help="The Overview without charts, to show while the kernel is busy.").tag(sync=True)
+    _selected = traitlets.Dict(_NOTHING_SELECTED).tag(sync=True)
+
+    def __init__(self, source: Profile | PathLike, *, run: str | None = None, **traits: Any) -> None:
+        self._profile: Profile | None = None
+        for name in traits:
+            if name not in (known := self.class_trait_names()):
+                hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, known, 1))
+                raise TypeError(f"{type(self).__name__} has no option {name!r}.{hint}")
+        self._profile = source if isinstance(source, Profile) else load(source, run=run)
+        if run not in (None, self._profile.run) and isinstance(source, Profile):
+            self._profile = load(source.path, run=run)
+        super().__init__()
+        with self.hold_sync():
+            self.run, self.tab = self._profile.run, self._tabs[0]
+            for name, value in traits.items():
+                setattr(self, name, value)
+            self._describe()
+        self.on_msg(self._reply)
+
+    @property
+    def profile(self) -> Profile:
+        """The run on screen."""
+        if self._profile is None:
+            raise ProfileError("This widget is closed.")
+        return self._profile
+
+    def export_html(self, path: PathLike) -> Path:
+        return self.profile.export_html(path)
+
+    def close(self) -> None:
+        self._profile = None  # the front end's model can outlive us
+        super().close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self._profile or 'nothing: it is closed'}>"
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        """GitHub and nbconvert can run no widget, and show the summary in its place."""
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        summary = Summary(self.profile, self.host)
+        return {**data, "text/html": summary.html(), "text/plain": summary.text()}, metadata
+
+    @traitlets.validate("tab")
+    def _check_tab(self, proposal: Any) -> Any:
+        if proposal.value not in self._tabs:
+            raise unknown_choice("tab", proposal.value, self._tabs)
+        return proposal.value
+
+    @traitlets.validate("host")
+    def _check_host(self, proposal: Any) -> Any:
+        if proposal.value not in (None, *self.profile.hosts):
+            raise unknown_choice("host", proposal.value, self.profile.hosts)
+        return proposal.value
+
+    @traitlets.validate("run")
+    def _open_run(self, proposal: Any) -> Any:
+        self._switch_to(proposal.value)
+        return self.profile.run
+
+    def _switch_to(self, run: str, progress: Progress | None = None) -> None:
+        if run != self.profile.run:
+            self._profile = load(self.profile.path, run=run, progress=progress)
+
+    @traitlets.observe("run")
+    def _show_run(self, change: Any) -> None:
+        if change.old:
+            with self.hold_sync():
+                self.host = self.host if self.host in self.profile.hosts else None
+                self._describe()
+
+    def _describe(self) -> None:
+        self._outline = outline(self.profile, list(self._tabs), self.profile.path, self.profile.runs)
+        if self.tab == "Overview":
+            preview = {"host": self.host, "view": Summary(self.profile, self.host).spec}
+            self._preview = base64.b64encode(encode(preview)).decode()
+        self._clear_selection()
+
+    def _selectable(self, tab: Tab) -> pd.DataFrame:
+        parameters = {name: getattr(self, name) for name in tab.parameters}
+        return tab.selectable(self.profile, self.host, **parameters) if tab.selectable else pd.DataFrame()
+
+    def _selecting_tab(self) -> Tab:
+        names = self._selected["tab"] or self.tab, *self._tabs
+        return next((TABS[name] for name in names if TABS[name].selectable), TABS[self.tab])
+
+    @traitlets.observe("host", "idle")
+    def _clear_selection(self, change: Any = None) -> None:
+        self._selected = _NOTHING_SELECTED
+        self._read_selection()
+
+    @traitlets.observe("_selected")
+    def _read_selection(self, change: Any = None) -> None:
+        rows = self._selectable(self._selecting_tab()).iloc[self._selected["rows"]]
+        if not rows.equals(self.selection):
+            self.selection = rows
+
+    @traitlets.observe("selection")
+    def _show_selection(self, change: Any) -> None:
+        tab = self._selecting_tab()
+        rows = []
+        if tab.key and len(change.new):
+            table, wanted = (
+                pd.MultiIndex.from_frame(frame[list(tab.key)]) for frame in (self._selectable(tab), change.new)
+            )
+            rows = table.isin(wanted).nonzero()[0].tolist()
+        if rows != self._selected["rows"]:
+            self._selected = {"tab": tab.name, "rows": rows}
+
+    def _reply(self, _widget: object, request: Any, _buffers: object) -> None:
+        """Replies come from the handler itself, since Colab may drop what other threads send."""
+        name, parameters = request["name"], request["parameters"]
+        try:
+            if name == PLOTLY:
+                packet = plotly_packet()
+            elif name == "open run":
+                self._switch_to(parameters["run"], lambda done, text: self.send({"progress": done, "text": text}))
+                self.run = self.profile.run
+                packet = encode({})
+            else:
+                packet = encode(answer(self.profile, name, parameters))
+        except Exception as error:  # the front end would otherwise wait for ever
+            packet = encode({"error": str(error)})
+        self.send({"id": request["id"]}, [packet])
