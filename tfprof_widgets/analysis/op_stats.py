@@ -1,15 +1,16 @@
 """Time by framework op."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import PS_PER_US, Floats, Ints, Mask, distinct, maxima_by, run_starts, sums_by
+from tfprof_widgets.arrays import PS_PER_US, Floats, Ints, Mask, Rows, distinct, maxima_by, run_starts, sums_by
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.op_names import DATASET_TYPE
 from tfprof_widgets.model.ops import OpEvents
-from tfprof_widgets.model.roles import Role
+from tfprof_widgets.model.roles import DEVICE_WORK, Role
+from tfprof_widgets.model.trace import Trace
 
 IDLE = "IDLE"
 HOST, DEVICE = "host", "device"
@@ -29,19 +30,19 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
     # Step -1, which is none, comes last. A capture without steps is summarised as a whole.
     is_steady = np.append(np.isin(np.arange(len(host.steps.table)), steady_steps), not len(steady_steps))
 
-    def side_table(side: str, found: OpEvents, count: Floats | Ints, lane: Ints) -> pd.DataFrame:
+    def side_table(side: str, found: OpEvents, count: Floats | Ints, idle_ps: float) -> pd.DataFrame:
         def self_us(chosen: Mask | slice) -> Floats:
             return sums_by(found.op[chosen], found.self_ps[chosen], len(table)) / PS_PER_US
 
         origin = trace.origin[found.rows]
         in_background = ~host.steps.driving_lines[events.line[origin]] & trace.tree.plays(found.rows, Role.OP)
-        own_us, idle_us = self_us(slice(None)), _idle_ps(host, found, lane) / PS_PER_US
+        own_us, idle_us = self_us(slice(None)), idle_ps / PS_PER_US
         totals = ops.assign(
             side=side,
             count=count.astype(np.int64),
             total_us=sums_by(found.op, found.total_ps, len(table)) / PS_PER_US,
             self_us=own_us,
-            steady_self_us=self_us(is_steady[host.steps.issuing(events.start_ps[origin])]),
+            steady_self_us=self_us(is_steady[host.step_at(found.rows)]),
             eager=np.bincount(found.op[found.eager], minlength=len(table)) > 0,
             input=(self_us(in_background) > own_us / 2) | ops["type"].str.contains(f"^{DATASET_TYPE}$|Iterator"),
         )[count > 0]
@@ -55,20 +56,25 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
     device_count = maxima_by(on_device.op[examples], launches, np.zeros(len(table), np.int64))
     host_count = sums_by(on_host.op, events.occurrences(on_host.rows), len(table))
     sides = [
-        side_table(DEVICE, on_device, device_count, trace.tree.plane(on_device.rows)),
-        side_table(HOST, on_host, host_count, events.line[on_host.rows]),
+        side_table(
+            DEVICE, on_device, device_count, _idle_ps(trace, on_device, trace.tree.rows(*DEVICE_WORK), trace.tree.plane)
+        ),
+        side_table(HOST, on_host, host_count, _idle_ps(trace, on_host, on_host.rows, events.line.take)),
     ]
     return pd.concat(sides, ignore_index=True)
 
 
-def _idle_ps(host: Host, found: OpEvents, lane: Ints) -> float:
-    """For each thread or device, from its first op to its last, the time that no op accounts for."""
-    events = host.trace.events
-    timed = np.flatnonzero(~host.trace.tree.plays(found.rows, Role.NONE)) if len(events.aggregates) else slice(None)
-    rows = found.rows[timed]
-    firsts = np.flatnonzero(run_starts(lane[timed]))
-    span_ps = np.maximum.reduceat(events.end_ps[rows], firsts) - np.minimum.reduceat(events.start_ps[rows], firsts)
-    return float(np.maximum(span_ps - np.add.reduceat(found.self_ps[timed], firsts), 0).sum())
+def _idle_ps(trace: Trace, found: OpEvents, spanning: Rows, lane_of: Callable[[Rows], Ints]) -> float:
+    """For each thread or device, the time that no op accounts for between its first and last `spanning` event."""
+    events = trace.events
+    spanning = spanning[~trace.tree.plays(spanning, Role.NONE)]
+    firsts = np.flatnonzero(run_starts(lane_of(spanning)))
+    span_ps = np.maximum.reduceat(events.end_ps[spanning], firsts) - np.minimum.reduceat(
+        events.start_ps[spanning], firsts
+    )
+    timed_ps = np.where(trace.tree.plays(found.rows, Role.NONE), 0, found.self_ps)
+    busy_ps = sums_by(lane_of(found.rows), timed_ps, len(events.lines) + len(events.planes))[lane_of(spanning[firsts])]
+    return float(np.maximum(span_ps - busy_ps, 0).sum())
 
 
 def op_stats(times: Sequence[pd.DataFrame], idle: bool) -> pd.DataFrame:

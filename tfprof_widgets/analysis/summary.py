@@ -52,7 +52,5 @@ def summarize(host: Host) -> HostSummary:
         steps=steps,
         whole_capture=host.timeline.breakdown_ms(np.array([0]), np.array([trace.end_ps])),
         ops=op_times(host, headline_steps(steps)["step"].to_numpy()),
-        compiles=pd.DataFrame(
-            {"function": action_names(trace, calls).tolist(), "step": host.steps.issuing(trace.issued_ps(calls))}
-        ),
+        compiles=pd.DataFrame({"function": action_names(trace, calls).tolist(), "step": host.step_at(calls)}),
     )

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from tfprof_widgets.arrays import Ints, Rows
 from tfprof_widgets.model.activity import Timeline
 from tfprof_widgets.model.steps import Steps, find_steps
+from tfprof_widgets.model.steps.windows import window_at
 from tfprof_widgets.model.trace import Trace, build_trace
 from tfprof_widgets.read.events import Events
 
@@ -14,6 +16,12 @@ class Host:
     trace: Trace
     steps: Steps
     timeline: Timeline
+
+    def step_at(self, rows: Rows) -> Ints:
+        """The step that was under way when each event was asked for, or -1."""
+        table = self.steps.table
+        time_ps = self.trace.events.start_ps[rows] if self.steps.on_device else self.trace.issued_ps(rows)
+        return window_at(table["called_ps"].to_numpy(), table["returned_ps"].to_numpy(), time_ps)
 
 
 def build_host(name: str, events: Events) -> Host:

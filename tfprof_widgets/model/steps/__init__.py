@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Ints, Mask, Picoseconds
+from tfprof_widgets.arrays import Mask
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.steps import markers, stored
 from tfprof_widgets.model.steps.actions import find_actions
 from tfprof_widgets.model.steps.inference import infer_steps, keras_steps
 from tfprof_widgets.model.steps.phases import label_phases
-from tfprof_widgets.model.steps.windows import count_within, join_up, overlapping, wait_for_deferred_work, window_at
+from tfprof_widgets.model.steps.windows import count_within, join_up, overlapping, wait_for_deferred_work
 from tfprof_widgets.model.trace import Trace
 
 
@@ -27,27 +27,29 @@ class Steps:
     """
     driving_lines: Mask
     """For each line, whether it is a thread that runs the training loop."""
-
-    def issuing(self, issued_ps: Picoseconds) -> Ints:
-        """The step that asked for work at each time, or -1."""
-        return window_at(self.table["called_ps"].to_numpy(), self.table["returned_ps"].to_numpy(), issued_ps)
+    on_device: bool
+    """A TPU marked them. One call of the host's may then hold many."""
 
 
 def find_steps(trace: Trace) -> Steps:
     actions = find_actions(trace)
     marked, marker_lines = markers.host_steps(trace)
+    on_device = False
     if len(marked):
         # Keras's calls are steps even where they have no marker: at the capture's edges, and in validation.
         calls = keras_steps(trace, actions)
         unmarked = calls[~overlapping(calls, marked)]
         table = pd.concat([marked, unmarked]).sort_values("start_ps", kind="stable", ignore_index=True)
-    elif not len(table := markers.device_steps(trace)):
+    elif len(table := markers.device_steps(trace)):
+        on_device = True
+    else:
         table = stored.worker_steps(trace) if actions.are_graph_runs else table
         table = table if len(table) else infer_steps(trace, actions)
 
     table = label_phases(table, trace, actions)
     table["eager_ops"] = count_within(table, actions.start_ps[actions.is_eager])
-    table = stored.adopt_groups(wait_for_deferred_work(table, trace), trace)
+    table = wait_for_deferred_work(table, trace, trace.deferred_work[: 0 if on_device else None])
+    table = stored.adopt_groups(table, trace)
     table = join_up(table, actions, trace.end_ps)
 
     driving = np.zeros(len(trace.events.lines), bool)
@@ -67,4 +69,4 @@ def find_steps(trace: Trace) -> Steps:
         "at_edge",
         "eager_ops",
     ]
-    return Steps(table[columns], driving)
+    return Steps(table[columns], driving, on_device)

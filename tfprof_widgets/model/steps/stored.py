@@ -10,7 +10,7 @@ from tfprof_widgets.model.trace import Trace
 
 
 def _spans(trace: Trace) -> pd.DataFrame:
-    """Each group's longest span on one device; for a group with no device events, the span of its root."""
+    """Each group's window: its root's if that contains its longest span on one device, else that span."""
     events, tree = trace.events, trace.tree
     rows = events.having("group_id")
     is_root = events.has("step_name", rows) & tree.in_lane(rows, Lane.THREAD)
@@ -26,12 +26,18 @@ def _spans(trace: Trace) -> pd.DataFrame:
     by_plane = pd.DataFrame(columns).groupby(["group", "on_device", "plane"])
     spans = by_plane.agg({"start_ps": "min", "end_ps": "max", "issued_ps": "min"}).reset_index()
     spans["length_ps"] = spans["end_ps"] - spans["start_ps"]
-    return spans.sort_values(["on_device", "length_ps"]).drop_duplicates("group", keep="last")
+    spans = spans.sort_values(["on_device", "length_ps"]).drop_duplicates(["group", "on_device"], keep="last")
+    by_group = spans.groupby("group")
+    contains = (spans["start_ps"] == by_group["start_ps"].transform("min")) & (
+        spans["end_ps"] == by_group["end_ps"].transform("max")
+    )
+    spans["uses_device"] = by_group["on_device"].transform("any")
+    return spans[contains | spans["on_device"]].drop_duplicates("group")
 
 
 def worker_steps(trace: Trace) -> pd.DataFrame:
     """A remote worker runs no Python, so its groups with device work are all there is to go by."""
-    spans = _spans(trace).query("on_device")
+    spans = _spans(trace).query("uses_device")
     names = [str(group) for group in spans["group"]]
     return new_steps(*bounds(spans), names, "stored", function=[""] * len(names))
 

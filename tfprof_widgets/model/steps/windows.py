@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Ints, Mask, Picoseconds, maxima_by
+from tfprof_widgets.arrays import Ints, Mask, Picoseconds, Rows, maxima_by
 from tfprof_widgets.model.trace import Trace
 
 if TYPE_CHECKING:
@@ -64,10 +64,9 @@ def overlapping(steps: pd.DataFrame, others: pd.DataFrame) -> Mask:
     return np.append(-1, np.maximum.accumulate(other_end_ps))[begun] > start_ps
 
 
-def wait_for_deferred_work(steps: pd.DataFrame, trace: Trace) -> pd.DataFrame:
+def wait_for_deferred_work(steps: pd.DataFrame, trace: Trace, work: Rows) -> pd.DataFrame:
     """A step ends when its kernels do, and the next one cannot be said to begin before that."""
     start_ps, returned_ps = bounds(steps)
-    work = trace.deferred_work
     step = window_at(start_ps, returned_ps, trace.issued_ps(work))
     end_ps = maxima_by(step, trace.events.end_ps[work], returned_ps)
     busy_until_ps = np.append(0, np.maximum.accumulate(end_ps))[:-1]

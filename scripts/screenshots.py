@@ -1,0 +1,19 @@
+"""Remakes the pictures in docs/images from the sample capture: `python -m scripts.screenshots`."""
+
+import tempfile
+from pathlib import Path
+
+from tests.support.browser import charts_drawn, chromium
+from tfprof_widgets import load
+from tfprof_widgets.cli import DEMO
+from tfprof_widgets.views.tabs import TABS
+
+IMAGES = Path(__file__).parent.parent / "docs" / "images"
+
+with tempfile.TemporaryDirectory() as directory, chromium() as browser:
+    page = browser.new_page(viewport={"width": 1280, "height": 400})
+    page.goto(load(DEMO).export_html(Path(directory, "report.html")).as_uri())
+    for tab in TABS:
+        page.get_by_role("tab", name=tab, exact=True).click()
+        charts_drawn(page)
+        page.screenshot(path=IMAGES / f"{tab.lower().replace(' ', '-').replace('.', '-')}.png", full_page=True)

@@ -1,0 +1,75 @@
+import gc
+import weakref
+
+import plotly.graph_objects as go
+import pytest
+
+from tests.support.builder import marked_steps
+from tests.support.captures import DEMO, READABLE, shared_profile
+from tfprof_widgets import OpStatsWidget, OverviewWidget, ProfileDashboard, ProfileError, load
+from tfprof_widgets.views.codec import encode
+from tfprof_widgets.views.tabs import TABS, every_request
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_every_view_of_every_capture_can_be_sent_and_its_code_runs(name):
+    profile = shared_profile(name)
+    for tab, parameters in every_request(profile):
+        view = TABS[tab].view(profile, **parameters)
+        assert len(encode(view)) > 100
+        exec(view["code"], {"profile": profile})
+
+
+def test_figures_hold_the_tables_numbers():
+    profile = load(DEMO)
+    bars = [trace for trace in profile.plot.step_time().data if isinstance(trace, go.Bar)]
+    assert sum(bar.y for bar in bars).tolist() == pytest.approx(profile.steps()["step_ms"].tolist())
+    assert [bar.x[0] for bar in profile.plot.capture_time().data] == profile.capture_time()["time_ms"].tolist()
+    assert sum(profile.plot.op_time(by="name").data[0].values) == pytest.approx(profile.op_stats()["self_us"].sum())
+
+
+def test_without_a_kernel_the_output_is_a_summary_with_names_as_text(tmp_path):
+    capture = marked_steps(5, 5)
+    capture.stream().add("kernel", 1, 1, tf_op="<img src=x>")
+    data, _ = OverviewWidget(capture.load(tmp_path))._repr_mimebundle_()
+    assert "application/vnd.jupyter.widget-view+json" in data
+    assert "5.00 ms" in data["text/plain"]
+    assert "5.00 ms" in data["text/html"]
+    assert "&lt;img src=x&gt;" in data["text/html"]
+    assert "<img" not in data["text/html"]
+
+
+def test_a_selection_can_be_set_and_observed_and_ends_with_its_table():
+    widget = OpStatsWidget(DEMO)
+    ops, seen = widget.profile.op_stats(), []
+    assert widget.selection.columns.tolist() == ops.columns.tolist()
+    widget.observe(lambda change: seen.append(len(change.new)), "selection")
+    widget.selection = ops.iloc[[1, 4]]
+    assert widget._selected["rows"] == [1, 4]
+    widget.idle = True
+    assert seen == [2, 0]
+
+
+def test_setting_the_run_opens_it(tmp_path):
+    marked_steps(1).save(tmp_path / "2024_01_01_00_00_00", "old")
+    marked_steps(2).save(tmp_path / "2025_01_01_00_00_00", "new")
+    dashboard = ProfileDashboard(tmp_path, host="new")
+    dashboard.run = "2024_01_01_00_00_00"
+    assert (dashboard.profile.hosts, dashboard.host) == (["old"], None)
+
+
+def test_mistakes_get_a_hint():
+    with pytest.raises(TypeError, match="Did you mean 'theme'"):
+        ProfileDashboard(DEMO, them="dark")
+    with pytest.raises(ProfileError, match="Op stats"):
+        ProfileDashboard(DEMO, tab="ops")
+    with pytest.raises(ProfileError, match="demo"):
+        ProfileDashboard(DEMO).host = "other"
+
+
+def test_closing_frees_the_profile():
+    dashboard = ProfileDashboard(DEMO)
+    profile = weakref.ref(dashboard.profile)
+    dashboard.close()
+    gc.collect()
+    assert profile() is None

@@ -1,0 +1,133 @@
+"""Rules about steps, on captures small enough to work out by hand."""
+
+import pytest
+
+from tests.support.builder import Capture, marked_steps
+from tests.support.captures import figures
+
+
+def loop(pattern, times_ms):
+    """One call for each letter, back to back. `f` fetches a batch and `|` makes an iterator."""
+    capture, now_ms = Capture(), 0
+    for letter in pattern:
+        duration_ms = times_ms.get(letter, 1)
+        if letter == "f":
+            capture.thread().fetch(now_ms, duration_ms)
+        elif letter == "|":
+            capture.thread().eager("MakeIterator", now_ms, duration_ms)
+        else:
+            capture.thread().call(letter, now_ms, duration_ms)
+        now_ms += duration_ms
+    return capture
+
+
+@pytest.mark.parametrize(
+    ("pattern", "steps_ms"),
+    [
+        pytest.param("AAAA", [10] * 4, id="one function"),
+        pytest.param("kAm" * 4, [10.2] * 4, id="helpers on both sides"),
+        pytest.param("AAB" * 4, [26] * 4, id="a critic twice, then a generator"),
+        pytest.param("AmAmAmAmAm", [10.1] * 5, id="a metric after each step"),
+        pytest.param("ffA" * 3, [12] * 3, id="two fetches feed one step"),
+        pytest.param("|fAfAfAf" * 2, [11] * 6, id="the failed fetch that ends an epoch"),
+        pytest.param("|fAfAfAfB" * 2, [11] * 6, id="other work after an epoch"),
+        pytest.param("AB", [], id="nothing repeats"),
+        pytest.param("mmmC", [], id="only a helper repeats"),
+    ],
+)
+def test_inferred_steps(tmp_path, pattern, steps_ms):
+    profile = loop(pattern, {"A": 10, "B": 6, "C": 100, "k": 0.1, "m": 0.1}).load(tmp_path)
+    assert profile.steps()["step_ms"].tolist() == pytest.approx(steps_ms)
+
+
+def test_bursts_of_a_lighter_function_are_validation(tmp_path):
+    steps = loop("AAAAAABBB" * 2, {"A": 10, "B": 4}).load(tmp_path).steps()
+    assert steps["phase"].tolist() == (["train"] * 6 + ["validation"] * 3) * 2
+    assert steps["epoch"].tolist() == [0] * 9 + [1] * 9
+
+
+def test_time_between_steps_is_reported_and_judged(tmp_path):
+    capture = Capture()
+    for number in range(4):
+        capture.thread().step(number, 5 + 40 * number, 10)
+        capture.thread().add("a:MatMul", 5 + 40 * number, 10)
+        capture.thread().fetch(15 + 40 * number, 30)
+    profile = capture.load(tmp_path)
+    assert profile.steps()["gap_ms"].fillna(-1).tolist() == [-1, 30, 30, 30]
+    assert figures(profile)[["step_ms", "gap_ms"]].tolist() == [10, 30]
+    assert profile.capture_time().set_index("part")["time_ms"].to_dict() == {
+        "set_up": 5,
+        "steps": 40,
+        "between_steps": 90,
+        "wind_down": 30,
+    }
+    assert profile.findings().loc[0, "kind"] == "input"
+
+
+def test_a_step_number_on_an_epoch_does_not_hide_the_steps_inside(tmp_path):
+    capture = marked_steps(5, 5, 5)
+    capture.thread().add("epoch", 0, 16, step_num=0)
+    assert capture.load(tmp_path).steps()["name"].tolist() == ["train 0", "train 1", "train 2"]
+
+
+@pytest.mark.parametrize(
+    ("fetch_ms", "kernel_ms", "steps_ms", "input_ms"),
+    [
+        pytest.param(1, 20, [22, 20, 20], [1, 0, 0], id="the host runs ahead"),
+        pytest.param(50, 5, [56, 51, 51], [50, 45, 45], id="input-bound"),
+    ],
+)
+def test_steps_that_return_before_their_kernels_end(tmp_path, fetch_ms, kernel_ms, steps_ms, input_ms):
+    """TensorFlow would take only the kernels' span, and see no input wait at all."""
+    capture, free_ms = Capture(), 0
+    for number in range(3):
+        start_ms = number * (fetch_ms + 1)
+        capture.thread().step(number, start_ms, fetch_ms + 1)
+        capture.thread().fetch(start_ms, fetch_ms)
+        capture.thread().add("launch", start_ms + fetch_ms, 0.5, correlation_id=number)
+        began_ms = max(free_ms, start_ms + fetch_ms + 1)
+        capture.stream().add("kernel", began_ms, kernel_ms, correlation_id=number)
+        free_ms = began_ms + kernel_ms
+    steps = capture.load(tmp_path).steps()
+    assert (steps["step_ms"].tolist(), steps["input_ms"].tolist()) == (steps_ms, input_ms)
+
+
+def epochs_with_stalls(first_compile_ms):
+    capture, now_ms = Capture(), 0
+    for epoch in range(3):
+        for number in range(5):
+            stall_ms, compile_ms = 100 * (number == 0), first_compile_ms * (epoch + number == 0)
+            capture.thread().add("train", now_ms, stall_ms + compile_ms + 10, step_num=number, epoch_num=epoch, _r=1)
+            capture.thread().fetch(now_ms, stall_ms)
+            capture.thread().call("step", now_ms + stall_ms, compile_ms, traced=bool(compile_ms))
+            capture.thread().add("a:MatMul", now_ms + stall_ms + compile_ms, 10)
+            now_ms += stall_ms + compile_ms + 10
+    return capture
+
+
+@pytest.mark.parametrize(("compile_ms", "first_kind"), [(0, "epoch start"), (500, "warm-up")])
+def test_a_stall_in_every_epoch_is_no_warm_up(tmp_path, compile_ms, first_kind):
+    profile = epochs_with_stalls(compile_ms).load(tmp_path)
+    assert profile.steps()["kind"][::5].tolist() == [first_kind, "epoch start", "epoch start"]
+    assert figures(profile)["step_ms"] == 10
+    assert profile.capture_time().set_index("part").loc["epoch_starts", "time_ms"] == 300
+    assert "Each epoch starts by waiting 100 ms" in profile.findings().loc[0, "message"]
+
+
+def test_tracing_once_more_for_a_short_batch_is_a_one_off(tmp_path):
+    capture = marked_steps(*[10] * 7, 300, *[10] * 4)
+    capture.thread().call("step", 70, 290, traced=True)
+    profile = capture.load(tmp_path)
+    assert profile.steps().query("warmup")["step"].tolist() == [7]
+    assert profile.findings()["kind"].tolist() == ["compute"]
+
+
+def test_an_unexplained_outlier_stays_in_the_headline(tmp_path):
+    assert figures(marked_steps(10, 10, 70, 10).load(tmp_path))["step_ms"] == 25
+
+
+def test_links_in_a_cycle_end(tmp_path):
+    capture = marked_steps(5, 5)
+    capture.thread("a").add("x:Add", 1, 1, _p=1, _c=2)
+    capture.thread("b").add("y:Add", 1, 1, _p=2, _c=1)
+    assert capture.load(tmp_path).op_stats()["count"].sum() == 4
