@@ -122,3 +122,10 @@ def test_a_hyphen_does_not_make_an_op_unknown():
 @pytest.mark.parametrize("name", WITH_OPS[:-1])
 def test_the_only_extra_ops_are_eager_ones_that_have_no_op_event(name):
     assert ops_side_by_side(name).query("count_stored.isna()")["eager"].all()
+
+
+def test_copying_a_batch_is_input_time_but_not_the_pipelines_fault():
+    kinds = shared_profile(CNNS[0]).findings()["kind"].tolist()
+    assert figures(shared_profile(CNNS[0]))["input_pct"] > 20
+    assert "transfer" in kinds
+    assert "input" not in kinds

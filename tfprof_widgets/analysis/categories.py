@@ -24,7 +24,7 @@ CATEGORIES = (
     Category(
         "input",
         "Input",
-        (Activity.INFEED, Activity.INPUT_WAIT, Activity.COPY_IN),
+        (Activity.INFEED, Activity.INPUT_WAIT, Activity.INPUT_SEND, Activity.COPY_IN),
         "Waiting for the next batch, or copying it to the device, while no kernel ran.",
     ),
     Category("output", "Output", (Activity.COPY_OUT,), "Copying results from the device while no kernel ran."),

@@ -21,6 +21,7 @@ class Activity(Enum):
     COPY_OUT = "copy_out"
     COPY_BETWEEN = "copy_between"
     INPUT_WAIT = "input_wait"
+    INPUT_SEND = "input_send"
     COLLECTIVE = "collective"
     COMPILE = "compile"
     LAUNCH = "launch"
@@ -59,6 +60,7 @@ class Timeline:
             Activity.COPY_OUT: self._for_the_loop(Role.COPY_OUT),
             Activity.COPY_BETWEEN: self._for_the_loop(Role.COPY_BETWEEN),
             Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT),
+            Activity.INPUT_SEND: self._for_the_loop(Role.INPUT_SEND),
             Activity.COLLECTIVE: self._covering(tree.rows(Role.COLLECTIVE)),
             Activity.COMPILE: trace.compilation,
             Activity.LAUNCH: self._for_the_loop(*launching),

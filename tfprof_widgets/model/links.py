@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Rows, distinct
+from tfprof_widgets.arrays import Ints, Rows, distinct, in_threads
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
@@ -71,12 +71,9 @@ class _Linker:
     def contexts(self) -> None:
         integers = self.events.integers
         producers, consumers = self._having("_p"), self._having("_c")
-        self._join(
-            producers,
-            _key(integers("_pt", producers, 0), integers("_p", producers)),
-            consumers,
-            _key(integers("_ct", consumers, 0), integers("_c", consumers)),
-        )
+        stats = ("_pt", producers), ("_p", producers), ("_ct", consumers), ("_c", consumers)
+        parts = in_threads(lambda stat: integers(*stat, missing=0), stats)
+        self._join(producers, _key(*parts[:2]), consumers, _key(*parts[2:]))
 
     def launches(self) -> None:
         launches = self.tree.rows(Role.LAUNCH)

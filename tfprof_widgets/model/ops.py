@@ -60,7 +60,7 @@ class _OpFinder:
 
     def on_host(self) -> OpEvents:
         tree, events = self.tree, self.events
-        rows = tree.rows(Role.OP, Role.INPUT_WAIT, Role.ENQUEUE, Role.XLA_OP, Role.EAGER)
+        rows = tree.rows(Role.OP, Role.INPUT_WAIT, Role.INPUT_SEND, Role.ENQUEUE, Role.XLA_OP, Role.EAGER)
         if len(aggregates := self._aggregates(*HOST_LANES)):
             rows = np.union1d(rows, aggregates)
         names = events.name[rows]

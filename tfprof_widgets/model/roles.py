@@ -30,6 +30,8 @@ class Role(IntEnum):
     OP = auto()
     XLA_OP = auto()
     INPUT_WAIT = auto()
+    INPUT_SEND = auto()
+    """The host hands a fetched batch to the device, and waits until it is copied."""
     ENQUEUE = auto()
     COMPILE = auto()
     LAUNCH = auto()
@@ -50,6 +52,7 @@ _Rules = dict[Role, str]
 _HOST_RULES: _Rules = {
     Role.NONE: r"ThreadpoolListener::|Memory(De)?[aA]llocation$|end: ",
     Role.OTHER: r"\$",
+    Role.INPUT_SEND: r"IteratorGetNext[^:]*:_(Send|Recv)$",
     Role.INPUT_WAIT: r"(?i:IteratorGetNext)|[^:]*:IteratorGetNext\w*$",
     Role.ENQUEUE: r"[^:]*:InfeedEnqueue|(?i:MemcpyH(To|2)D)",
     Role.FUNCTION: r"Eager(Local)?Execute: __(inference|forward|backward)_",

@@ -34,10 +34,10 @@ class Tree:
         return parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts), kind="stable")
 
     def plays(self, rows: Ints, *roles: Role) -> Mask:
-        return role_table(*roles)[self.role[rows]]
+        return role_table(*roles).take(self.role.take(rows))
 
     def in_lane(self, rows: Ints, *lanes: Lane) -> Mask:
-        return np.isin(self.lanes, lanes)[self.events.line[rows]]
+        return np.isin(self.lanes, lanes).take(self.events.line.take(rows))
 
     def plane(self, rows: Ints) -> Ints:
         return self._plane_of_line[self.events.line[rows]]

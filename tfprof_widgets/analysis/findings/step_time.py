@@ -168,7 +168,7 @@ def _device_left_waiting(evidence: Evidence) -> Iterator[Finding]:
         fix=evidence.fix("kernel-launch"),
         tab=OP_STATS,
     )
-    copy_pct = evidence.share_pct(Activity.COPY_IN, Activity.COPY_OUT, Activity.COPY_BETWEEN)
+    copy_pct = evidence.share_pct(Activity.INPUT_SEND, Activity.COPY_IN, Activity.COPY_OUT, Activity.COPY_BETWEEN)
     yield from _fault(
         "transfer",
         copy_pct,

@@ -17,11 +17,12 @@ HEIGHT = 286
 
 _MOST_BARS = 250
 _MOST_LABELS = 12
+_WORTH_A_LEGEND = 0.002
 
 
 def shown_categories(steps: pd.DataFrame) -> list[Category]:
     """From the bottom of the stack: useful work first, so that what is lost lies on top of it."""
-    work_first = sorted(CATEGORIES, key=lambda category: category.key not in ("device_compute", "host_compute"))
+    work_first = sorted(CATEGORIES, key=lambda category: {"device_compute": 0, "host_compute": 1}.get(category.key, 2))
     return [category for category in work_first if steps[category.column].sum() > 0]
 
 
@@ -35,6 +36,7 @@ def step_time(steps: pd.DataFrame) -> go.Figure:
             "x": x,
             "y": steps[category.column].to_numpy(),
             "name": category.label,
+            "showlegend": bool(steps[category.column].sum() > _WORTH_A_LEGEND * steps["step_ms"].sum()),
             "hovertemplate": "%{y:,.3~r} ms",
         }
         traces.append(
