@@ -6,9 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tfprof_widgets.errors import ProfileError
     from tfprof_widgets.profile import Profile, list_runs, load
-    from tfprof_widgets.widgets import OpStatsWidget, OverviewWidget, ProfileDashboard
+    from tfprof_widgets.widgets import OpStatsWidget, OverviewWidget, ProfileDashboard, TraceWidget
 
-__all__ = ["OpStatsWidget", "OverviewWidget", "Profile", "ProfileDashboard", "ProfileError", "list_runs", "load"]
+__all__ = [
+    "OpStatsWidget",
+    "OverviewWidget",
+    "Profile",
+    "ProfileDashboard",
+    "ProfileError",
+    "TraceWidget",
+    "list_runs",
+    "load",
+]
 
 # Importing pandas, Numba and ipywidgets takes a second, so each name waits until it is used.
 _MODULES = {"ProfileError": "errors", "Profile": "profile", "list_runs": "profile", "load": "profile"}

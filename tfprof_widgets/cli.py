@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from tfprof_widgets.errors import ProfileError
-from tfprof_widgets.profile import TABLES, Profile, list_runs, load
+from tfprof_widgets.profile import TABLES, TRACE_BUDGET_MB, Profile, list_runs, load
 from tfprof_widgets.text import printable, to_csv
 
 DEMO = Path(__file__).parent / "demo"
@@ -61,6 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     runs.add_argument("--format", choices=("csv", "json", "text"), default="text")
     report.add_argument("-o", "--output", default="tfprof-report.html", help="default: %(default)s")
     report.add_argument("--open", action="store_true", help="open it in a browser")
+    report.add_argument(
+        "--trace-budget-mb",
+        type=float,
+        default=TRACE_BUDGET_MB,
+        help="the most that the trace may take (default: %(default)s)",
+    )
+    demo.set_defaults(trace_budget_mb=TRACE_BUDGET_MB)
     demo.add_argument("-o", "--output", default="tfprof-demo.html", help="default: %(default)s")
     demo.add_argument("--no-open", dest="open", action="store_false", help="only write the file")
     return parser
@@ -83,7 +90,7 @@ def _print_table(table: pd.DataFrame, output_format: str) -> None:
 
 
 def _write(profile: Profile, options: argparse.Namespace) -> None:
-    path = profile.export_html(options.output)
+    path = profile.export_html(options.output, trace_budget_mb=options.trace_budget_mb)
     print(f"Wrote {path}")
     if options.open:
         webbrowser.open(path.resolve().as_uri())

@@ -5,19 +5,30 @@ import threading
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 
 from tfprof_widgets.analysis.summary import HostSummary, summarize
+from tfprof_widgets.analysis.trace.timeline import Timeline, build_timeline
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.model.host import Host, build_host
 from tfprof_widgets.progress import Progress
 from tfprof_widgets.read.runs import HostFile
 from tfprof_widgets.read.xspace import read_xspace
 
-KEPT_FILE_BYTES = 256 * 2**20
+KEPT_FILE_BYTES = 512 * 2**20
 """Events are kept for this much of the files, and always for the host that was used last."""
 
+_READ_AT_ONCE_BYTES = 256 * 2**20
+_ONE_CAPTURE_NS = 3600 * 10**9
 _PROGRESS_INTERVAL_S = 0.4
 _STAGES = "Reading", "Decoding", "Finding the steps of", "Summarising"
+
+
+@dataclass
+class _Kept:
+    model: Host
+    data: bytes
+    timeline: Timeline | None = None
 
 
 class Hosts:
@@ -26,7 +37,7 @@ class Hosts:
         self.unreadable: dict[str, str] = {}
         """The error of each host that was left out."""
         self._files = {file.host: file for file in files}
-        self._kept: dict[str, tuple[Host, bytes]] = {}
+        self._kept: dict[str, _Kept] = {}
         self._checksums: dict[str, int] = {}
         self._stages: dict[str, int] = {}
         self._lock = threading.RLock()
@@ -34,15 +45,31 @@ class Hosts:
 
     def model(self, name: str) -> Host:
         """A host's events, read again if they were let go."""
+        return self._use(name).model
+
+    def timeline(self, name: str) -> Timeline:
+        with self._lock:
+            kept = self._use(name)
+            kept.timeline = kept.timeline or build_timeline(kept.model, self.offset_ps(name))
+            return kept.timeline
+
+    def offset_ps(self, name: str) -> int:
+        """How long after the first host's capture this one's began, where the files say and it is plausible."""
+        starts_ns = {host: summary.start_unix_ns or 0 for host, summary in self.summaries.items()}
+        first_ns = min(starts_ns.values())
+        together = first_ns and max(starts_ns.values()) - first_ns < _ONE_CAPTURE_NS
+        return (starts_ns[name] - first_ns) * 1000 if together else 0
+
+    def _use(self, name: str) -> _Kept:
         with self._lock:
             if name not in self._kept:
                 return self._read(self._files[name])
-            self._kept[name] = self._kept.pop(name)
-            return self._kept[name][0]
+            kept = self._kept[name] = self._kept.pop(name)  # now the last to be let go
+            return kept
 
     def _summarize_all(self, progress: Progress) -> None:
         largest = max(file.size_bytes for file in self._files.values())
-        pool = ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, KEPT_FILE_BYTES // max(largest, 1))))
+        pool = ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, _READ_AT_ONCE_BYTES // max(largest, 1))))
         try:
             pending = {name: pool.submit(self._summarize, file) for name, file in self._files.items()}
             while unfinished := wait(pending.values(), _PROGRESS_INTERVAL_S).not_done:
@@ -60,22 +87,22 @@ class Hosts:
             raise ProfileError("\n".join(self.unreadable.values()))
 
     def _summarize(self, file: HostFile) -> HostSummary:
-        summary = summarize(self._read(file))
+        summary = summarize(self._read(file).model)
         self._stages[file.host] = len(_STAGES)
         return summary
 
-    def _read(self, file: HostFile) -> Host:
+    def _read(self, file: HostFile) -> _Kept:
         data = file.read()
         if file.host in self._checksums and zlib.crc32(data) != self._checksums[file.host]:
             raise ProfileError(f"{file.path} has changed since it was loaded. Load the run again.")
         self._stages[file.host] = 1
         events = read_xspace(data, file.path)
         self._stages[file.host] = 2
-        host = build_host(file.host, events)
+        kept = _Kept(build_host(file.host, events), data)
         self._stages[file.host] = 3
         with self._lock:
-            self._kept[file.host] = host, data
-            while len(self._kept) > 1 and sum(len(kept) for _, kept in self._kept.values()) > KEPT_FILE_BYTES:
+            self._kept[file.host] = kept
+            while len(self._kept) > 1 and sum(len(each.data) for each in self._kept.values()) > KEPT_FILE_BYTES:
                 oldest = next(iter(self._kept))
-                self._checksums[oldest] = zlib.crc32(self._kept.pop(oldest)[1])
-        return host
+                self._checksums[oldest] = zlib.crc32(self._kept.pop(oldest).data)
+        return kept

@@ -17,7 +17,11 @@ from tfprof_widgets.analysis.op_stats import op_stats
 from tfprof_widgets.analysis.overview import environment, overview
 from tfprof_widgets.analysis.step_times import PUBLIC_COLUMNS
 from tfprof_widgets.analysis.summary import HostSummary
+from tfprof_widgets.analysis.trace.events import event_table, find_events
+from tfprof_widgets.analysis.trace.timeline import Timeline
+from tfprof_widgets.arrays import PS_PER_MS
 from tfprof_widgets.errors import ProfileError, unknown_choice
+from tfprof_widgets.files import write_whole
 from tfprof_widgets.hosts import Hosts
 from tfprof_widgets.progress import Progress, shown_progress
 from tfprof_widgets.read.runs import PathLike, choose_run, find_runs
@@ -27,7 +31,9 @@ if TYPE_CHECKING:
 
 _Answer = TypeVar("_Answer")
 
-TABLES = ("overview", "findings", "steps", "capture_time", "op_stats", "environment")
+TRACE_BUDGET_MB = 50
+
+TABLES = ("overview", "findings", "steps", "capture_time", "op_stats", "environment", "events")
 """The methods of `Profile` that return a table and need no argument."""
 
 
@@ -115,7 +121,13 @@ class Profile:
 
     def steps(self, host: str | None = None) -> pd.DataFrame:
         """Every step of each host, with the categories that add up to its time."""
-        return pd.concat([summary.steps[PUBLIC_COLUMNS] for summary in self._summaries(host)], ignore_index=True)
+        tables = [
+            each.steps[PUBLIC_COLUMNS].assign(
+                start_ms=each.steps["start_ms"] + self._hosts.offset_ps(each.name) / PS_PER_MS
+            )
+            for each in self._summaries(host)
+        ]
+        return pd.concat(tables, ignore_index=True)
 
     def capture_time(self, host: str | None = None) -> pd.DataFrame:
         """The whole capture, split into one-off, per-epoch and steady costs."""
@@ -129,8 +141,34 @@ class Profile:
         """A row for each host: its devices and the size of its capture."""
         return environment(self._summaries(host))
 
+    def events(
+        self,
+        start_ms: float | None = None,
+        end_ms: float | None = None,
+        name: str | None = None,
+        step: int | None = None,
+        host: str | None = None,
+        *,
+        derive: bool = False,
+    ) -> pd.DataFrame:
+        """The events that overlap a time range, have `name` in their name or op (in any case), and belong to a step.
+
+        With `derive`, it includes the tracks that the Trace tab adds to the file's.
+        """
+        timelines = (self.timeline(summary.name) for summary in self._summaries(host))
+        tables = [event_table(each, find_events(each, start_ms, end_ms, name, step, derive)) for each in timelines]
+        return pd.concat(tables, ignore_index=True)
+
+    # The next three serve the views, and may change.
+
+    def timeline(self, host: str) -> Timeline:
+        return self._hosts.timeline(self._summaries(host)[0].name)
+
+    def typical_step(self, host: str) -> int | None:
+        steps = self.headline(host).steps.sort_values("step_ms")
+        return int(steps["step"].iloc[(len(steps) - 1) // 2]) if len(steps) else None
+
     def headline(self, host: str | None = None) -> Headline:
-        """The steps behind the headline figures. This serves the views, and may change."""
         return self._cached(find_headline, self._summaries(host), key=host)
 
     @property
@@ -140,11 +178,22 @@ class Profile:
 
         return Plots(self)
 
-    def export_html(self, path: PathLike) -> Path:
-        """Write the dashboard as one file that needs no kernel and no network."""
-        from tfprof_widgets.report import write_report
+    def export_html(self, path: PathLike, *, trace_budget_mb: float = TRACE_BUDGET_MB) -> Path:
+        """Write the dashboard as one file that needs no kernel and no network.
 
-        return write_report(self, path)
+        A trace that would take more than `trace_budget_mb` keeps whole steps and a summary of the rest.
+        """
+        from tfprof_widgets.report import report
+
+        if not trace_budget_mb >= 0:
+            raise ProfileError(f"The trace budget must be 0 or more megabytes, not {trace_budget_mb}.")
+        return write_whole(path, report(self, min(trace_budget_mb, 1e6)))
+
+    def export_trace(self, path: PathLike, host: str | None = None) -> Path:
+        """Write every event as Chrome-trace JSON, which Perfetto opens."""
+        from tfprof_widgets.views.chrome_trace import chrome_trace
+
+        return write_whole(path, chrome_trace(self.timeline(summary.name) for summary in self._summaries(host)))
 
     def _summaries(self, host: str | None) -> list[HostSummary]:
         if host is None:

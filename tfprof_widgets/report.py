@@ -4,23 +4,21 @@ import base64
 import hashlib
 import html
 import json
-import os
-import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfprof_widgets.errors import ProfileError
-from tfprof_widgets.read.runs import PathLike
 from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.summary import Summary
 from tfprof_widgets.views.tabs import PLOTLY, TABS, answer, every_request, outline, plotly_packet
+from tfprof_widgets.views.trace_packing import pack_trace
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
 
 # plotly.js is unpacked and evaluated in the page. Nothing may be fetched.
 _POLICY = "default-src 'none'; script-src 'sha256-{}' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
-_PAGE = """<!doctype html>
+_HEAD = """<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -32,18 +30,13 @@ _PAGE = """<!doctype html>
 <body style="margin: 0">
 <noscript>{summary}</noscript>
 <main id="report" data-state="{state}"></main>
-{packets}
-<script>{script}</script>
-</body>
-</html>
 """
 
 
 def _embedded(name: str, parameters: object, packet: bytes) -> str:
     request = html.escape(json.dumps([name, parameters]))
-    return (
-        f'<script type="application/octet-stream" data-request="{request}">{base64.b64encode(packet).decode()}</script>'
-    )
+    text = base64.b64encode(packet).decode()
+    return f'<script type="application/octet-stream" data-request="{request}">{text}</script>\n'
 
 
 def _first_state(profile: "Profile") -> dict[str, object]:
@@ -59,36 +52,21 @@ def _first_state(profile: "Profile") -> dict[str, object]:
     }
 
 
-def render_report(profile: "Profile") -> str:
+def report(profile: "Profile", trace_budget_mb: float) -> Iterator[str]:
+    """The page, in parts."""
     script = (Path(__file__).parent / "static" / "report.js").read_text(encoding="utf-8")
-    packets = [
-        _embedded(name, parameters, encode(answer(profile, name, parameters), level=6))
-        for name, parameters in every_request(profile)
-    ]
-    return _PAGE.format(
+    yield _HEAD.format(
         policy=_POLICY.format(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
         title=html.escape(f"Profile of {profile.run}"),
         summary=Summary(profile).html(),
         state=html.escape(json.dumps(_first_state(profile))),
-        packets="\n".join([*packets, _embedded(PLOTLY, {}, plotly_packet())]),
-        script=script,
     )
-
-
-def write_report(profile: "Profile", path: PathLike) -> Path:
-    """The file appears whole or not at all, so a failure harms no earlier report."""
-    target = Path(path).expanduser()
-    if target.name.endswith(".xplane.pb"):
-        raise ProfileError(f"Will not write a report over {target}, which is named like a capture.")
-    page = render_report(profile)
-    partial = target.parent / f".{uuid.uuid4().hex}.partial"
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(page.encode(errors="replace"))
-            os.replace(partial, target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise ProfileError(f"Cannot write {target}: {error.strerror}.") from error
-    return target
+    yield _embedded(PLOTLY, {}, plotly_packet())
+    for name, parameters in every_request(profile):
+        yield _embedded(name, parameters, encode(answer(profile, name, parameters), level=6))
+    # Base64 makes four characters of three bytes. Each host's share of the budget follows its size.
+    events = profile.environment().set_index("host")["events"] + 1
+    for host in profile.hosts:
+        for packet in pack_trace(profile, host, trace_budget_mb * 1e6 * 3 / 4 * events[host] / events.sum()):
+            yield _embedded(*packet)
+    yield f"<script>{script}</script>\n</body>\n</html>\n"

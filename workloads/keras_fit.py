@@ -128,7 +128,11 @@ def demo(logdir: str) -> Truth:
     return _profile_fit(logdir, model, images(14), validation_data=images(3), epochs=2)
 
 
-def large(logdir: str) -> Truth:
+def large(logdir: str, batches: int = 580) -> Truth:
     """A deep, narrow model run long enough to write about 100 MB."""
     model = _dense(width=32, depth=24)
-    return _profile_fit(logdir, model, _batches(580, size=32), validation_data=_batches(20, size=32), epochs=2)
+    return _profile_fit(logdir, model, _batches(batches, size=32), validation_data=_batches(20, size=32), epochs=2)
+
+
+def ten_million_events(logdir: str) -> Truth:
+    return large(logdir, batches=1650)

@@ -5,6 +5,8 @@ import type { Outline, Parameters } from "./spec";
 export interface Selected {
   tab: string;
   rows: number[];
+  /** In the trace: events by their ids, or by levels and a time range. */
+  events?: object[];
 }
 
 /** The widget's traits. A tab's own parameters are traits too. */
@@ -13,6 +15,8 @@ export interface State {
   run: string;
   host: string | null;
   theme: "auto" | "light" | "dark";
+  view_ms?: number[];
+  search_text?: string;
   _outline: Outline;
   _preview: string;
   _selected: Selected;

@@ -52,7 +52,7 @@ export class Panel {
   }
 
   code(): string {
-    return (this.view?.code ?? "") + this.drawn.map((block) => block.code?.() ?? "").join("");
+    return this.drawn.reduce((code, block) => block.code?.(code) ?? code, this.view?.code ?? "");
   }
 
   private async refresh(): Promise<void> {

@@ -1,7 +1,7 @@
 /** What Python sends. `tfprof_widgets/views/blocks.py` makes the same shapes. */
 
 export type Value = string | number | boolean | null;
-export type Parameters = Record<string, Value>;
+export type Parameters = Record<string, Value | object>;
 
 /** A tab, and what to show there: a `search`, or values that its table's columns must have. */
 export interface Link {
@@ -21,7 +21,7 @@ export interface View {
   code: string;
 }
 
-export type Block = Card | Finding | Figures | Facts | Empty | Chart | Table;
+export type Block = Card | Finding | Figures | Facts | Empty | Chart | Table | Trace;
 
 export interface Card {
   type: "card";
@@ -66,6 +66,12 @@ export interface Chart {
   points: Record<string, Value[]>;
   /** In place of Plotly's own. With a link, the n-th entry stands for the n-th point. */
   legend: { beside: boolean; entries: { label: string; value: string; color: string }[] } | null;
+}
+
+export interface Trace {
+  type: "trace";
+  hosts: string[];
+  shown: string[];
 }
 
 export type Format = "text" | "name" | "count" | "number" | "us" | "ms" | "pct" | "bytes" | "flag";

@@ -178,6 +178,7 @@ def test_a_capture_without_events_answers_with_the_usual_columns(tmp_path):
     for table in TABLES:
         assert getattr(empty, table)().columns.tolist() == getattr(full, table)().columns.tolist()
     assert empty.op_stats(idle=True).empty
+    assert empty.events().empty
     assert "no events" in empty.findings().loc[0, "message"]
     assert empty.export_html(tmp_path / "empty.html").exists()
 

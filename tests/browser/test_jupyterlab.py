@@ -1,8 +1,13 @@
+import re
+
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import charts_drawn
 from tests.support.builder import marked_steps
 from tests.support.captures import DEMO
+from tests.support.timeline import TimelineOnScreen
+from tfprof_widgets import load
 
 
 def test_the_magic_shows_a_dashboard_that_follows_the_theme(open_notebook, page):
@@ -84,3 +89,68 @@ def test_a_long_load_shows_progress_and_then_removes_it(open_notebook, tmp_path)
     expect(output.locator("progress")).to_be_visible()
     expect(output.get_by_role("grid")).to_be_visible()
     expect(output.locator("progress")).to_have_count(0)
+
+
+def test_python_drives_a_trace_too_large_for_the_browser_to_hold(open_notebook, page):
+    notebook = open_notebook(
+        "from tfprof_widgets import TraceWidget\nfrom tfprof_widgets.views import trace\n"
+        f"trace.HELD_EVENTS, trace._WINDOW_EVENTS = 1500, 400\nw = TraceWidget({str(DEMO)!r})\nw",
+        "w.zoom(start_ms, end_ms)",
+        "w.show_step(20)",
+        "w.search('DecodeJpeg')",
+        "w.selection = w.profile.events(name='MakeIterator').iloc[[0]]",
+    )
+    profile = load(DEMO)
+    timeline = TimelineOnScreen(page, notebook.start(0))
+    tiny = profile.events(name="EagerLocalExecute: OptionalGetValue", step=7).iloc[0]
+    view_ms = [tiny["start_us"] / 1e3 - 0.1, tiny["start_us"] / 1e3 + 0.2]
+    notebook.evaluate(f"globals().update(start_ms={float(view_ms[0])}, end_ms={float(view_ms[1])})")
+    notebook.start(1)
+    expect(timeline.element).to_have_attribute("data-view-ms", re.compile(f"^{int(view_ms[0])}\\."))
+    assert timeline.view_ms() == pytest.approx(view_ms)
+    expect(timeline.element.locator(".trace-status")).to_be_empty()
+    timeline.element.scroll_into_view_if_needed()
+    page.mouse.click(*timeline.at(tiny))
+    timeline.expect_picked(tiny)
+    notebook.expect("w.selection['id'].tolist()", [tiny["id"]])
+
+    notebook.start(2)
+    expect(timeline.element.locator(".step")).to_have_text("Step 20")
+    timeline.expect_step(profile.steps().iloc[20])
+    left, y = round(timeline.box()["x"]), timeline.y("python")
+    timeline.drag((left + 100, y), (left + 700, y))
+    from_ms, to_ms = (
+        timeline.view_ms()[0] + (left + x - timeline.box()["x"]) * timeline.pixel_ms() for x in (100, 700)
+    )
+    expected = profile.events(from_ms, to_ms).query("track == 'python' and not name.str.startswith('Threadpool')")
+    expect(timeline.details).to_contain_text(f"{len(expected)} events")
+    notebook.expect("w.selection['id'].tolist()", expected["id"].tolist())
+    for key in "wasdfd":
+        page.keyboard.press(key)
+    expect(page.locator(".jp-Cell")).to_have_count(5)
+    notebook.expect("w.view_ms", timeline.view_ms())
+
+    notebook.start(3)
+    matches = profile.events(name="DecodeJpeg")
+    expect(timeline.tally).to_have_text(f"{len(matches)} matches")
+    page.mouse.click(timeline.box()["x"] - 200, timeline.element.locator(".minimap").bounding_box()["y"] + 10)
+    for key, position in (("Enter", 0), ("Shift+Enter", len(matches) - 1), ("Enter", 0)):
+        timeline.search.press(key)
+        expect(timeline.tally).to_have_text(f"{position + 1} of {len(matches)}")
+        timeline.expect_picked(matches.iloc[position])
+    notebook.start(4)
+    timeline.expect_picked(profile.events(name="MakeIterator").iloc[0])
+
+
+def test_the_trace_pans_and_zooms_while_the_kernel_answers_nothing(open_notebook, page):
+    notebook = open_notebook(
+        "import threading\nfrom tfprof_widgets import TraceWidget\nfrom tfprof_widgets.views import trace\n"
+        "trace.HELD_EVENTS, busy, answer = 1500, threading.Event(), trace.QUESTIONS['trace window']\n"
+        "trace.QUESTIONS['trace window'] = lambda *given, **named: busy.wait(60) and answer(*given, **named)\n"
+        f"TraceWidget({str(DEMO)!r})"
+    )
+    timeline = TimelineOnScreen(page, notebook.start(0))
+    expect(timeline.element.locator(".trace-status")).to_have_text("Waiting for detail…")
+    before_ms = timeline.pixel_ms()
+    timeline.element.locator(".scroller").press("s")
+    assert timeline.pixel_ms() > before_ms

@@ -1,4 +1,6 @@
 import gc
+import gzip
+import json
 import weakref
 
 import plotly.graph_objects as go
@@ -11,12 +13,16 @@ from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.tabs import TABS, every_request
 
 
+def text_size(packet):
+    return int.from_bytes(gzip.decompress(packet)[:8], "little")
+
+
 @pytest.mark.parametrize("name", READABLE)
 def test_every_view_of_every_capture_can_be_sent_and_its_code_runs(name):
     profile = shared_profile(name)
     for tab, parameters in every_request(profile):
         view = TABS[tab].view(profile, **parameters)
-        assert len(encode(view)) > 100
+        assert json.loads(gzip.decompress(packet := encode(view))[8:][: text_size(packet)])["code"] == view["code"]
         exec(view["code"], {"profile": profile})
 
 

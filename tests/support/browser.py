@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=8_000)
 
 _QUIET_LAB = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -34,7 +34,7 @@ def chromium():
 
 def charts_drawn(scope):
     expect(scope.locator("[role=tabpanel]:visible:not([aria-busy])").first).to_be_visible()
-    expect(scope.locator(".chart[data-waiting]:visible")).to_have_count(0)
+    expect(scope.locator("[data-waiting]:visible")).to_have_count(0)
 
 
 class Lab:

@@ -30,8 +30,8 @@ def step_times(host: Host) -> pd.DataFrame:
     table = host.steps.table
     start_ps, end_ps = bounds(table)
     idle_from_ps = np.minimum(np.append(start_ps[:1], np.maximum.accumulate(end_ps)[:-1]), start_ps)
-    activities = host.timeline.breakdown_ms(start_ps, end_ps)
-    gaps = host.timeline.breakdown_ms(idle_from_ps, start_ps).add_prefix("gap_")
+    activities = host.activities.breakdown_ms(start_ps, end_ps)
+    gaps = host.activities.breakdown_ms(idle_from_ps, start_ps).add_prefix("gap_")
 
     step_ms = (end_ps - start_ps) / PS_PER_MS
     kind = np.empty(len(table), object)

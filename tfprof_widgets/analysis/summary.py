@@ -50,7 +50,7 @@ def summarize(host: Host) -> HostSummary:
         capture_ms=trace.end_ps / PS_PER_MS,
         start_unix_ns=trace.start_unix_ns,
         steps=steps,
-        whole_capture=host.timeline.breakdown_ms(np.array([0]), np.array([trace.end_ps])),
+        whole_capture=host.activities.breakdown_ms(np.array([0]), np.array([trace.end_ps])),
         ops=op_times(host, headline_steps(steps)["step"].to_numpy()),
         compiles=pd.DataFrame({"function": action_names(trace, calls).tolist(), "step": host.step_at(calls)}),
     )

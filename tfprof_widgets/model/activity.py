@@ -5,7 +5,7 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import PS_PER_MS, Mask, Picoseconds, Rows
+from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Picoseconds, Rows, run_starts
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.roles import Role
@@ -32,7 +32,7 @@ class Activity(Enum):
     UNTRACED = "untraced"
 
 
-class Timeline:
+class ActivityMap:
     def __init__(self, trace: Trace, driving_lines: Mask) -> None:
         self._trace, self._driving_lines = trace, driving_lines
         self._from_the_top: dict[Activity, Intervals] = {}
@@ -47,9 +47,35 @@ class Timeline:
         own_ps = np.diff([*covered_ps, end_ps - start_ps], axis=0, prepend=0)
         return pd.DataFrame(own_ps.T / PS_PER_MS, columns=[activity.value for activity in Activity])
 
+    def changes(self) -> tuple[Picoseconds, Ints]:
+        """The instants at which the activity may change, and the index of the one that begins at each."""
+        levels = list(self._from_the_top.values())
+        edges_ps = np.concatenate([edges for level in levels for edges in (level.start_ps, level.end_ps)])
+        steps = np.repeat([-1, 1] * len(levels), [len(level.start_ps) for level in levels for _ in range(2)])
+        order = np.argsort(edges_ps, kind="stable")
+        # Each level contains those above it, so the number that are closed says which is the highest open one.
+        closed = len(levels) + np.cumsum(steps[order])
+        settled = run_starts(edges_ps[order][::-1])[::-1]
+        return edges_ps[order][settled], closed[settled]
+
+    def serves_the_loop(self, rows: Rows) -> Mask:
+        """False for what runs in the background, such as a dataset filling its buffer."""
+        trace, tree = self._trace, self._trace.tree
+        origin = trace.origin[rows]
+        serves = self._driving_lines[trace.events.line[origin]] | self._driving_lines[trace.events.line[rows]]
+        unsure = np.flatnonzero(~serves)
+        origin = origin[unsure]
+        # These have no recorded cause, but nothing else would have started them.
+        serves[unsure] = (
+            tree.plays(origin, Role.XLA_OP, Role.PROGRAM_RUN, Role.MODULE) & ~tree.in_lane(origin, Lane.DATA_THREAD)
+            | tree.plays(origin, Role.LAUNCH) & (tree.parent[origin] < 0) & tree.in_lane(origin, Lane.THREAD)
+            | tree.in_lane(origin, Lane.STREAM, Lane.TPU_OPS)
+        )
+        return np.asarray(serves)
+
     def _intervals(self) -> dict[Activity, Intervals]:
         trace, tree = self._trace, self._trace.tree
-        kernels = self._leaves(tree.rows(Role.KERNEL))
+        kernels = tree.leaves(tree.rows(Role.KERNEL))
         is_16_bit = np.isin(kernels, trace.ops.rows_16_bit)
         launching = (Role.LAUNCH, Role.EXECUTOR, Role.PROGRAM_RUN) if trace.uses_device else ()
         running = Role.EXECUTOR, Role.OP, Role.XLA_OP, Role.EAGER, Role.FUNCTION, Role.EXECUTION, Role.PROGRAM_RUN
@@ -72,27 +98,12 @@ class Timeline:
     def _covering(self, rows: Rows) -> Intervals:
         return Intervals.covering(self._trace.events.start_ps[rows], self._trace.events.end_ps[rows])
 
-    def _leaves(self, rows: Rows) -> Rows:
-        """On a TPU a `while` or a call contains the ops that do its work."""
-        parent = self._trace.tree.parent
-        is_leaf: Mask = parent[np.minimum(rows + 1, len(parent) - 1)] != rows
-        return rows[is_leaf]
-
     def _for_the_loop(self, *roles: Role) -> Intervals:
-        """Leaves out what runs in the background, such as a dataset filling its buffer."""
-        trace, tree = self._trace, self._trace.tree
+        tree = self._trace.tree
         parts = [np.empty(0, np.int64)]
         for role in roles:
             rows = tree.rows(role)
             parent = tree.parent[rows]
             rows = rows[(parent < 0) | ~tree.plays(parent, *roles) | (role == Role.XLA_OP)]  # the rest add nothing
-            origin = trace.origin[rows]
-            wanted = self._driving_lines[trace.events.line[origin]] | self._driving_lines[trace.events.line[rows]]
-            # These have no recorded cause, but nothing else would have started them.
-            wanted |= tree.plays(origin, Role.XLA_OP, Role.PROGRAM_RUN, Role.MODULE) & ~tree.in_lane(
-                origin, Lane.DATA_THREAD
-            )
-            wanted |= tree.plays(origin, Role.LAUNCH) & (tree.parent[origin] < 0) & tree.in_lane(origin, Lane.THREAD)
-            wanted |= tree.in_lane(origin, Lane.STREAM, Lane.TPU_OPS)
-            parts.append(rows[wanted])
+            parts.append(rows[self.serves_the_loop(rows)])
         return self._covering(np.concatenate(parts))

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from tfprof_widgets.arrays import Ints, Rows
-from tfprof_widgets.model.activity import Timeline
+from tfprof_widgets.model.activity import ActivityMap
+from tfprof_widgets.model.lanes import HOST_LANES
 from tfprof_widgets.model.steps import Steps, find_steps
 from tfprof_widgets.model.steps.windows import window_at
 from tfprof_widgets.model.trace import Trace, build_trace
@@ -15,7 +18,7 @@ class Host:
     name: str
     trace: Trace
     steps: Steps
-    timeline: Timeline
+    activities: ActivityMap
 
     def step_at(self, rows: Rows) -> Ints:
         """The step that was under way when each event was asked for, or -1."""
@@ -23,8 +26,13 @@ class Host:
         time_ps = self.trace.events.start_ps[rows] if self.steps.on_device else self.trace.issued_ps(rows)
         return window_at(table["called_ps"].to_numpy(), table["returned_ps"].to_numpy(), time_ps)
 
+    def step_of(self, rows: Rows) -> Ints:
+        """The step that each event belongs to, or -1, as for background work."""
+        belongs = self.activities.serves_the_loop(rows) | ~self.trace.tree.in_lane(rows, *HOST_LANES)
+        return np.where(belongs, self.step_at(rows), -1)
+
 
 def build_host(name: str, events: Events) -> Host:
     trace = build_trace(events)
     steps = find_steps(trace)
-    return Host(name, trace, steps, Timeline(trace, steps.driving_lines))
+    return Host(name, trace, steps, ActivityMap(trace, steps.driving_lines))

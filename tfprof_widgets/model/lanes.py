@@ -42,12 +42,18 @@ _TPU_LANES = {"XLA Ops": Lane.TPU_OPS, "XLA Modules": Lane.TPU_MODULES, "Steps":
 
 @dataclass(frozen=True)
 class Device:
+    plane: int
     name: str
     kind: str
     """GPU or TPU."""
     model: str
     active: bool
     """Whether the capture has any of its events."""
+
+
+def is_derived(line: Line) -> bool:
+    """TensorFlow made it from other lines before saving the file."""
+    return line.id in _DERIVED_LINE_IDS
 
 
 def _device_kind(plane: Plane) -> str | None:
@@ -59,7 +65,7 @@ def _lane(plane: Plane, line: Line) -> Lane:
     kind = _device_kind(plane)
     if kind == "TPU":
         return _TPU_LANES.get(line.name, Lane.IGNORED)
-    if line.id in _DERIVED_LINE_IDS:
+    if is_derived(line):
         return Lane.IGNORED
     if kind == "GPU":
         return Lane.STREAM
@@ -78,7 +84,7 @@ def find_devices(events: Events, lanes: Ints) -> list[Device]:
         line.plane for line, lane in zip(events.lines, lanes, strict=True) if lane and line.rows.stop > line.rows.start
     }
     return [
-        Device(plane.name.removeprefix("/device:"), kind, _model(plane, kind), index in active)
+        Device(index, plane.name.removeprefix("/device:"), kind, _model(plane, kind), index in active)
         for index, plane in enumerate(events.planes)
         if (kind := _device_kind(plane))
     ]

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict, deque
 
 import numpy as np
+import pandas as pd
 
 from tfprof_widgets.arrays import Ints, Rows, distinct, in_threads
 from tfprof_widgets.model import loops
@@ -14,10 +15,11 @@ from tfprof_widgets.model.tree import Tree
 _KEY_MIXER = np.int64(-0x61C8864680B583EB)
 
 
-def find_origins(tree: Tree) -> Ints:
-    """For each event, the one at the far end of its links: for a kernel, the Python thread's call.
+def find_links(tree: Tree) -> tuple[Ints, Ints]:
+    """For each event, the one that directly caused it (or -1), and its origin.
 
-    An event that no link leads to, nor to one of its ancestors, is its own origin.
+    The origin is at the far end of the links: for a kernel, in the Python thread's call. An event
+    that no link leads to, nor to one of its ancestors, is its own origin.
     """
     linker = _Linker(tree)
     linker.contexts()
@@ -25,10 +27,19 @@ def find_origins(tree: Tree) -> Ints:
     linker.input_waits()
     linker.tpu_programs()
     linker.cpu_programs()
+    recorded = linker.link.copy()
     linker.stored_groups()
     origin = np.full(len(tree.events), -1, np.int32)
     loops.trace_origins(tree.parent, linker.link, np.empty_like(origin), origin)
-    return origin
+    return recorded, origin
+
+
+def handovers(tree: Tree) -> Ints:
+    """Links that pass on no step: a thread pool's tasks, and elements through tf.data's buffers."""
+    linker = _Linker(tree)
+    linker.contexts(bookkeeping=True)
+    linker.elements()
+    return linker.link
 
 
 def _key(*parts: Ints) -> Ints:
@@ -46,14 +57,17 @@ class _Linker:
         self.events = tree.events
         self.link = np.full(len(tree.events), -1, np.int32)
 
-    def _join(self, producers: Ints, producer_keys: Ints, consumers: Rows, keys: Ints) -> None:
+    def _join(
+        self, producers: Ints, producer_keys: Ints, consumers: Rows, keys: Ints, by_ps: Ints | None = None
+    ) -> None:
         if not len(producers):
             return
         start_ps = self.events.start_ps
         order = np.lexsort((start_ps[producers], producer_keys))
         producers = producers[order]
         found = np.empty(len(consumers), np.int64)
-        loops.match_producers(keys, start_ps[consumers], producer_keys[order], start_ps[producers], found)
+        consumed_ps = (start_ps if by_ps is None else by_ps)[consumers]
+        loops.match_producers(keys, consumed_ps, producer_keys[order], start_ps[producers], found)
         self.link[consumers] = np.append(producers, -1)[found]
 
     def _join_on(self, producers: Rows, consumers: Rows, *stats: str) -> None:
@@ -61,19 +75,28 @@ class _Linker:
             keys = [_key(*(self.events.integers(stat, rows) for stat in stats)) for rows in (producers, consumers)]
             self._join(producers, keys[0], consumers, keys[1])
 
-    def _having(self, stat: str) -> Rows:
+    def _having(self, stat: str, bookkeeping: bool = False) -> Rows:
         rows = self.events.having(stat)
-        return rows[~self.tree.plays(rows, Role.NONE)]
+        return rows[np.flatnonzero(self.tree.plays(rows, Role.NONE) == bookkeeping)]
 
     def _loose(self, rows: Rows) -> Rows:
         return rows[(self.link[rows] < 0) & (self.tree.parent[rows] < 0)]
 
-    def contexts(self) -> None:
+    def contexts(self, bookkeeping: bool = False) -> None:
         integers = self.events.integers
-        producers, consumers = self._having("_p"), self._having("_c")
+        producers, consumers = self._having("_p", bookkeeping), self._having("_c", bookkeeping)
         stats = ("_pt", producers), ("_p", producers), ("_ct", consumers), ("_c", consumers)
         parts = in_threads(lambda stat: integers(*stat, missing=0), stats)
         self._join(producers, _key(*parts[:2]), consumers, _key(*parts[2:]))
+
+    def elements(self) -> None:
+        rows = self._having("element_id")
+        names = self.events.names_of(rows)
+        kinds = pd.factorize(np.array([re.sub("Produce$|Consume$", "", name) for name in names.labels], object))[0]
+        keys = _key(kinds[names.codes], self.events.integers("element_id", rows))
+        produces, consumes = names.contain("Produce$"), names.contain("Consume$")
+        # Consuming begins with waiting, before the element exists, so its end says which one it got.
+        self._join(rows[produces], keys[produces], rows[consumes], keys[consumes], self.events.end_ps)
 
     def launches(self) -> None:
         launches = self.tree.rows(Role.LAUNCH)

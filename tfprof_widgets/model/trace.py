@@ -9,7 +9,7 @@ from tfprof_widgets.arrays import Ints, Picoseconds, Rows
 from tfprof_widgets.model.compilation import find_compilation
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import Device, Lane, find_devices
-from tfprof_widgets.model.links import find_origins
+from tfprof_widgets.model.links import find_links
 from tfprof_widgets.model.ops import Ops, find_ops
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree, build_tree
@@ -20,6 +20,7 @@ from tfprof_widgets.read.events import Events
 class Trace:
     events: Events
     tree: Tree
+    link: Ints
     origin: Ints
     ops: Ops
     compilation: Intervals
@@ -67,5 +68,7 @@ class Trace:
 
 def build_trace(events: Events) -> Trace:
     tree = build_tree(events)
-    origin = find_origins(tree)
-    return Trace(events, tree, origin, find_ops(tree, origin), find_compilation(tree), find_devices(events, tree.lanes))
+    link, origin = find_links(tree)
+    return Trace(
+        events, tree, link, origin, find_ops(tree, origin), find_compilation(tree), find_devices(events, tree.lanes)
+    )

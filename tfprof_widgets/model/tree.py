@@ -61,6 +61,11 @@ class Tree:
         rows = self.rows(*roles)
         return rows[self.enclosing(rows, *roles) < 0]
 
+    def leaves(self, rows: Rows) -> Rows:
+        """On a TPU a `while` or a call contains the ops that do its work."""
+        is_leaf: Mask = self.parent[np.minimum(rows + 1, len(self.parent) - 1)] != rows
+        return rows[is_leaf]
+
     def by_start(self, rows: Rows) -> Ints:
         return rows[np.argsort(self.events.start_ps[rows], kind="stable")]
 

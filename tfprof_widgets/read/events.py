@@ -16,7 +16,7 @@ from tfprof_widgets.read.plane import KIND, VALUE, VALUE_END, Plane, StatValue, 
 _INDEXED_STATS = [
     *("_a", "_r", "_p", "_c", "id", "run_id", "correlation_id", "group_id", "step_name", "step_num"),
     *("tf_function_call", "tf_op", "level 0", "hlo_op", "shape", "is_eager", "_ipl_stage_name"),
-    "device_duration_ps",
+    *("device_duration_ps", "element_id", "kernel_details", "bytes_allocated"),
 ]
 _STAT_FLAGS = {stat: 2 << bit for bit, stat in enumerate(_INDEXED_STATS)}
 
@@ -48,6 +48,16 @@ class Texts(NamedTuple):
     def contain(self, pattern: str) -> Mask:
         search = re.compile(pattern).search
         return np.array([search(label) is not None for label in self.labels], bool)[self.codes]
+
+
+class Stats(NamedTuple):
+    """A row for each stat, in order of its event's position among those asked about."""
+
+    owner: Ints
+    name: Ints
+    value: Ints
+    names: list[str]
+    values: list[StatValue]
 
 
 @dataclass(frozen=True)
@@ -129,6 +139,22 @@ class Events:
         found = self._find(stat, rows)
         return [plane.value(*row) for _, plane, part in self._by_plane(rows) for row in found[part].tolist()]
 
+    def all_stats(self, rows: Rows) -> Stats:
+        """Every stat of these events: first those that come with an event's name, then its own."""
+        columns = [np.empty((3, 0), np.int64)]
+        names: list[str] = []
+        values: list[StatValue] = []
+        for index, plane, part in self._by_plane(rows):
+            own_names = self.name[rows[part]] - self.first_names[index]
+            owners, stats, found = plane.all_stats(self.position[rows[part]], own_names)
+            value_codes, examples = _distinct_values(plane, found)
+            used, stats = np.unique(stats, return_inverse=True)
+            columns.append(np.array([owners + part.start, stats + len(names), value_codes + len(values)]))
+            names += [plane.stat_names[stat] for stat in used]
+            values += [plane.value(*example) for example in examples.tolist()]
+        owner, name, value = np.concatenate(columns, axis=1)
+        return Stats(owner, name, value, names, values)
+
     @cached_property
     def _all_flags(self) -> int:
         return int(np.bitwise_or.reduce(self.flags))
@@ -160,10 +186,10 @@ class Events:
 
 def _distinct_values(plane: Plane, found: Ints) -> tuple[Ints, Ints]:
     """A code for each found stat, and one example of each code."""
-    keys = found[:, VALUE] * 64 + found[:, KIND]
+    keys = found[:, VALUE].copy()
     spans = np.flatnonzero((found[:, KIND] == wire.TEXT) | (found[:, KIND] == wire.BLOB))
     hashes = np.empty(len(spans), np.int64)
     wire.hash_spans(np.frombuffer(plane.data, np.uint8), found[spans, VALUE], found[spans, VALUE_END], hashes)
     keys[spans] = hashes
-    codes, examples = distinct(keys)
+    codes, examples = distinct(keys, found[:, KIND])
     return codes, found[examples]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints
+from tfprof_widgets.arrays import Ints, Mask
 from tfprof_widgets.read import wire
 from tfprof_widgets.read.messages import Messages, checked, text_at
 
@@ -40,8 +40,28 @@ class Plane:
     def find_stat(self, stat: str, positions: Ints, stat_tag: int, found: Ints) -> None:
         if stat in self.stat_names:
             wanted = np.array(self.stat_names, object) == stat
-            view = np.frombuffer(self.data, np.uint8)
-            checked(wire.decode_stat(view, positions, stat_tag, self.stat_ids, wanted, found))
+            self._decode(positions, stat_tag, wanted, np.empty((0, 2), np.int64), found)
+
+    def all_stats(self, positions: Ints, names: Ints) -> tuple[Ints, Ints, Ints]:
+        """For each stat of these events or of their names: its event, its index in `stat_names`, and what was found."""
+        carriers = np.flatnonzero(np.isin(names, self.stats_of_names[:, 0]))
+        inherited, inherited_found = self._list(self.name_positions[names[carriers]], _METADATA_STAT)
+        inherited[:, 0] = carriers[inherited[:, 0]]
+        own, own_found = self._list(positions, wire.EVENT_STAT)
+        listing = np.concatenate([inherited, own])
+        order = np.argsort(listing[:, 0], kind="stable")
+        return listing[order, 0], listing[order, 1], np.concatenate([inherited_found, own_found])[order]
+
+    def _list(self, positions: Ints, stat_tag: int) -> tuple[Ints, Ints]:
+        every = np.ones(len(self.stat_names), bool)
+        count = self._decode(positions, stat_tag, every, np.empty((0, 2), np.int64), no_stats(0))
+        listing, found = np.empty((count, 2), np.int64), no_stats(count)
+        self._decode(positions, stat_tag, every, listing, found)
+        return listing, found
+
+    def _decode(self, positions: Ints, stat_tag: int, wanted: Mask, listing: Ints, found: Ints) -> int:
+        view = np.frombuffer(self.data, np.uint8)
+        return checked(wire.decode_stats(view, positions, stat_tag, self.stat_ids, wanted, listing, found))
 
     def find_name_stat(self, stat: str) -> Ints:
         found = no_stats(len(self.names))

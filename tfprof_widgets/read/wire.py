@@ -182,27 +182,39 @@ def decode_events(
 
 
 @compiled
-def decode_stat(data: Bytes, positions: Ints, stat_tag: int, stat_ids: Ints, wanted: Mask, found: Ints) -> int:
-    """Look for one stat in the messages whose fields begin at `positions`; the last occurrence wins.
+def decode_stats(
+    data: Bytes, positions: Ints, stat_tag: int, stat_ids: Ints, wanted: Mask, listing: Ints, found: Ints
+) -> int:
+    """Read the wanted stats of the messages whose fields begin at `positions`, and return their number.
 
-    A row of `found` becomes (kind, value, end of the value) and is left alone if the stat is absent.
-    A reference becomes an index into `stat_ids`.
+    A row of `found` is (kind, value, end of the value); a reference becomes an index into `stat_ids`.
+    With an empty `listing`, `found` has a row for each message: the last stat wins, and none leaves it
+    alone. Otherwise both have a row for each stat as far as there is room, `listing` with (message, stat).
     """
-    for row in range(len(positions)):
-        _, position, end = _field(data, positions[row], len(data))
+    count = 0
+    for message in range(len(positions)):
+        _, position, end = _field(data, positions[message], len(data))
         while position < end:
             key, start, position = _field(data, position, end)
             if position < 0:
-                return int(~positions[row])
-            if key == stat_tag:
-                stat_id, kind, value, value_end = _stat(data, start, position)
-                if kind < 0:
-                    return int(~positions[row])
-                if wanted[_find(stat_ids, stat_id)]:
-                    found[row, 0] = kind
-                    found[row, 1] = _find(stat_ids, value) if kind == REF else value
-                    found[row, 2] = value_end
-    return 0
+                return int(~positions[message])
+            if key != stat_tag:
+                continue
+            stat_id, kind, value, value_end = _stat(data, start, position)
+            if kind < 0:
+                return int(~positions[message])
+            stat = _find(stat_ids, stat_id)
+            if not wanted[stat]:
+                continue
+            row = count if len(listing) else message
+            count += 1
+            if row < len(listing):
+                listing[row, 0], listing[row, 1] = message, stat
+            if row < len(found):
+                found[row, 0] = kind
+                found[row, 1] = _find(stat_ids, value) if kind == REF else value
+                found[row, 2] = value_end
+    return count
 
 
 @compiled

@@ -63,7 +63,7 @@ def empty(message: str) -> Block:
 
 
 def finding(row: Any, *, leads: bool) -> Block:
-    link = {"tab": row.tab, "search": row.search} if row.tab else None
+    link = {"tab": row.tab, "category" if row.tab == "Trace" else "search": row.search} if row.tab else None
     return {
         "type": "finding",
         "kind": row.kind,

@@ -42,5 +42,14 @@ def op_stats(profile: Profile, host: str | None = None, idle: bool = False) -> B
                 blocks.card(title, shares.ring_block(parts, title, {"tab": "Op stats", "side": side}, by), span=6)
             )
     idle_toggle = blocks.toggle("idle", "Include idle time")
-    table = blocks.table(ops, _COLUMNS, "Ops", file_name="op_stats.csv", selectable=True, controls=[idle_toggle])
+    table = blocks.table(
+        ops,
+        _COLUMNS,
+        "Ops",
+        file_name="op_stats.csv",
+        selectable=True,
+        controls=[idle_toggle],
+        link={"tab": "Trace"},
+        link_columns=["side", "name"],
+    )
     return blocks.view([*rings, blocks.card("Ops", table, note="over the whole capture")], code)

@@ -42,11 +42,7 @@ def overview(profile: Profile, host: str | None = None, *, charts: bool = True) 
         note = f"{counted(len(headline.slowest), 'step')}, {sources}" + (
             "; the slowest host at each" * (len(environment) > 1)
         )
-        chart = (
-            blocks.chart(profile.plot.step_time(host), "Step time by category")
-            if charts
-            else blocks.placeholder(steps.HEIGHT)
-        )
+        chart = steps.step_time_block(headline.slowest) if charts else blocks.placeholder(steps.HEIGHT)
         by_step = blocks.card("Step time", chart, note=note, span=7)
     else:
         why = (
@@ -115,7 +111,15 @@ def _breakdown(value: dict[Any, float]) -> Block:
         Column("share_pct", "Share", "pct", bar=True),
     ]
     colors = [CATEGORY_COLORS[category.key] for category in CATEGORIES]
-    return blocks.table(table, columns, "Step time by category", colors=colors, hints=list(_DEFINITIONS.values()))
+    return blocks.table(
+        table,
+        columns,
+        "Step time by category",
+        colors=colors,
+        hints=list(_DEFINITIONS.values()),
+        link={"tab": "Trace"},
+        link_columns=["category"],
+    )
 
 
 def _costs(parts: pd.DataFrame) -> str:

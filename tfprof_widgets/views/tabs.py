@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
+from tfprof_widgets.views import trace
 from tfprof_widgets.views.blocks import Block
 from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.op_stats import op_stats
@@ -49,6 +50,7 @@ TABS = {
             selectable=lambda profile, host, idle: profile.op_stats(idle, host),
             key=("side", "type", "name"),
         ),
+        Tab("Trace", trace.trace),
     )
 }
 
@@ -66,7 +68,7 @@ def outline(profile: Profile, tabs: list[str], path: str, runs: list[str]) -> di
 def answer(profile: Profile, name: str, parameters: Parameters) -> Block:
     """A view that fails reports its error, and leaves the others working."""
     try:
-        return TABS[name].view(profile, **parameters)
+        return (TABS[name].view if name in TABS else trace.QUESTIONS[name])(profile, **parameters)
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}"}
 

@@ -2,9 +2,10 @@
 
 from tfprof_widgets.views.tabs import TABS
 from tfprof_widgets.widgets.base import ProfileWidget
+from tfprof_widgets.widgets.trace import TraceControls
 
 
-class ProfileDashboard(ProfileWidget):
+class ProfileDashboard(TraceControls):
     """Every tab, with run and host selectors."""
 
     _tabs = tuple(TABS)
@@ -20,3 +21,9 @@ class OpStatsWidget(ProfileWidget):
     """Time by op. The selected rows are `selection`."""
 
     _tabs = ("Op stats",)
+
+
+class TraceWidget(TraceControls):
+    """Every event on a timeline. The selected events are `selection`."""
+
+    _tabs = ("Trace",)

@@ -9,10 +9,12 @@ import anywidget
 import pandas as pd
 import traitlets
 
+from tfprof_widgets.analysis.trace.events import EVENT_COLUMNS
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.profile import Profile, load
 from tfprof_widgets.progress import Progress
 from tfprof_widgets.read.runs import PathLike
+from tfprof_widgets.views import trace
 from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.summary import Summary
 from tfprof_widgets.views.tabs import PLOTLY, TABS, Tab, answer, outline, plotly_packet
@@ -41,6 +43,7 @@ class ProfileWidget(anywidget.AnyWidget):
 
     def __init__(self, source: Profile | PathLike, *, run: str | None = None, **traits: Any) -> None:
         self._profile: Profile | None = None
+        self._read = pd.DataFrame()
         for name in traits:
             if name not in (known := self.class_trait_names()):
                 hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, known, 1))
@@ -63,8 +66,8 @@ class ProfileWidget(anywidget.AnyWidget):
             raise ProfileError("This widget is closed.")
         return self._profile
 
-    def export_html(self, path: PathLike) -> Path:
-        return self.profile.export_html(path)
+    def export_html(self, path: PathLike, **options: Any) -> Path:
+        return self.profile.export_html(path, **options)
 
     def close(self) -> None:
         self._profile = None  # the front end's model can outlive us
@@ -116,7 +119,9 @@ class ProfileWidget(anywidget.AnyWidget):
 
     def _selectable(self, tab: Tab) -> pd.DataFrame:
         parameters = {name: getattr(self, name) for name in tab.parameters}
-        return tab.selectable(self.profile, self.host, **parameters) if tab.selectable else pd.DataFrame()
+        if tab.selectable:
+            return tab.selectable(self.profile, self.host, **parameters)
+        return pd.DataFrame(columns=EVENT_COLUMNS if tab.name == "Trace" else None)
 
     def _selecting_tab(self) -> Tab:
         names = self._selected["tab"] or self.tab, *self._tabs
@@ -129,21 +134,29 @@ class ProfileWidget(anywidget.AnyWidget):
 
     @traitlets.observe("_selected")
     def _read_selection(self, change: Any = None) -> None:
-        rows = self._selectable(self._selecting_tab()).iloc[self._selected["rows"]]
-        if not rows.equals(self.selection):
-            self.selection = rows
+        if events := self._selected.get("events"):
+            self._read = trace.selection(self.profile, events)
+        else:
+            self._read = self._selectable(self._selecting_tab()).iloc[self._selected["rows"]]
+        if not self._read.equals(self.selection):
+            self.selection = self._read
 
     @traitlets.observe("selection")
     def _show_selection(self, change: Any) -> None:
-        tab = self._selecting_tab()
-        rows = []
-        if tab.key and len(change.new):
-            table, wanted = (
-                pd.MultiIndex.from_frame(frame[list(tab.key)]) for frame in (self._selectable(tab), change.new)
-            )
-            rows = table.isin(wanted).nonzero()[0].tolist()
-        if rows != self._selected["rows"]:
-            self._selected = {"tab": tab.name, "rows": rows}
+        chosen = change.new
+        if chosen is self._read:
+            return
+        if {"host", "id"} <= set(chosen.columns):
+            events = [{"host": host, "ids": own["id"].tolist()} for host, own in chosen.groupby("host", observed=True)]
+            self._selected = {"tab": "Trace", "rows": [], "events": events}
+            return
+        tabs = (TABS[name] for name in (self.tab, *self._tabs))
+        tab = next((tab for tab in tabs if tab.key and set(tab.key) <= set(chosen.columns)), None)
+        if tab is None:
+            self._selected = _NOTHING_SELECTED
+            return
+        table, wanted = (pd.MultiIndex.from_frame(frame[list(tab.key)]) for frame in (self._selectable(tab), chosen))
+        self._selected = {"tab": tab.name, "rows": table.isin(wanted).nonzero()[0].tolist()}
 
     def _reply(self, _widget: object, request: Any, _buffers: object) -> None:
         """Replies come from the handler itself, since Colab may drop what other threads send."""

@@ -4,8 +4,8 @@ import type { Link } from "../spec";
 /** A block that takes part in more than drawing. */
 export interface Drawn {
   follow?(link: Link): void;
-  /** What to add to the view's Python to get what the block shows now. */
-  code?(): string;
+  /** The view's Python, changed to give what the block shows now. */
+  code?(base: string): string;
 }
 
 export interface Context extends Dashboard {

@@ -3,6 +3,7 @@
 import { h, icon, prose } from "../dom";
 import type { Block, Card, Facts, Figures, Finding } from "../spec";
 import { drawTable } from "../table/table";
+import { drawTrace } from "../trace/trace";
 import { drawChart } from "./chart";
 import type { Context } from "./context";
 
@@ -20,6 +21,8 @@ export function draw(block: Block, context: Context): HTMLElement {
       return h("p", { class: "empty" }, h("span", {}, ...prose(block.message)));
     case "chart":
       return drawChart(block, context);
+    case "trace":
+      return drawTrace(block, context);
     case "table":
       return drawTable(block, context);
   }

@@ -1,7 +1,7 @@
 /** The scrolling rows of a table. Only those in view exist. */
 
 import { elementScroll, observeElementOffset, observeElementRect, Virtualizer } from "@tanstack/virtual-core";
-import { h } from "../dom";
+import { h, iconButton } from "../dom";
 import type { Table } from "../spec";
 import { columnLayout, drawCell, isNumeric } from "./cells";
 import type { Query } from "./query";
@@ -13,6 +13,8 @@ export interface GridActions {
   sortBy?(key: string): void;
   /** A click, Enter or Space on the row at a position. */
   activate?(position: number, event: MouseEvent | KeyboardEvent): void;
+  /** For a table whose rows are selected by a click: a button on the row follows its link. */
+  open?(position: number): void;
   isSelected(row: number): boolean;
 }
 
@@ -117,11 +119,21 @@ export class Grid {
       this.cursor = position;
       this.actions.activate?.(position, event);
     };
-    return h(
+    const row = h(
       "div",
       { role: "row", "aria-rowindex": position + 2, style: `top: ${position * ROW_PX}px`, click },
       ...this.table.columns.map((column) => drawCell(this.table, column, this.rows[position])),
     );
+    const { open } = this.actions;
+    if (open) {
+      const button = iconButton("arrow", `Show in ${this.table.link?.tab} (T)`, (event) => {
+        event.stopPropagation();
+        open(position);
+      });
+      button.tabIndex = -1;
+      row.querySelector(".name")?.append(button);
+    }
+    return row;
   }
 
   private onKey(event: KeyboardEvent): void {
@@ -136,6 +148,8 @@ export class Grid {
       this.markRows();
     } else if ((event.key === "Enter" || event.key === " ") && this.cursor >= 0) {
       this.actions.activate?.(this.cursor, event);
+    } else if (event.key === "t" && this.cursor >= 0) {
+      this.actions.open?.(this.cursor);
     } else {
       return;
     }

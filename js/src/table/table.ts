@@ -42,6 +42,7 @@ class TableView {
           : linked
             ? (position) => this.open(position)
             : undefined,
+        open: linked && table.selectable ? (position) => this.open(position) : undefined,
         isSelected: (row) => this.selected.has(row),
       },
       context.signal,
@@ -50,7 +51,7 @@ class TableView {
     this.search = h("input", { type: "search", placeholder: "Search", "aria-label": `Search ${table.label}`, input });
     this.element = h("div", { class: "table" }, interactive && this.toolbar(), this.grid.element);
     if (interactive)
-      context.register({ follow: (link) => this.follow(link), code: () => pandasCode(table, this.query) });
+      context.register({ follow: (link) => this.follow(link), code: (base) => base + pandasCode(table, this.query) });
     if (table.selectable) context.store.watch(["_selected"], () => this.readSelection(), context.signal);
     this.update({});
     this.readSelection();

@@ -19,4 +19,4 @@ class Finding:
     tab: str = ""
     """The tab with the evidence."""
     search: str = ""
-    """What to look for there."""
+    """What to look for there: in a table some text, and in the trace a step-time category."""

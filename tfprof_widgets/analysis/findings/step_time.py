@@ -17,7 +17,7 @@ from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.op_names import DATASET_TYPE, UNKNOWN_TYPE
 from tfprof_widgets.units import counted, duration, share
 
-OP_STATS = "Op stats"
+OP_STATS, TRACE = "Op stats", "Trace"
 
 _SEVERE_PCT = 30
 _WORTH_FIXING_PCT = {
@@ -138,7 +138,7 @@ def _compilation(evidence: Evidence) -> Iterator[Finding]:
         message, fix = f"{message}: {subject} was traced again {counted(times, 'time')}.", evidence.fix("compilation")
     else:
         message, fix = f"{message}, which a first call pays once.", "Capture more steps, or start after the first ones."
-    return _fault("compilation", share_pct, subject=subject, message=message, fix=fix)
+    return _fault("compilation", share_pct, subject=subject, message=message, fix=fix, tab=TRACE, search="Compilation")
 
 
 def _python(evidence: Evidence) -> Iterator[Finding]:
@@ -155,7 +155,12 @@ def _python(evidence: Evidence) -> Iterator[Finding]:
             "eager", share_pct, "python", subject="eager ops", message=message, fix=evidence.fix("eager"), tab=OP_STATS
         )
     message = f"No op is running for {share(share_pct, 0)} {evidence.of_what}: the time goes to Python between calls."
-    return _fault("python", share_pct, subject="Python", message=message, fix=evidence.fix("python"))
+    category = (
+        "All others" if evidence.time_ms(Activity.UNTRACED) > evidence.time_ms(Activity.PYTHON) else "Host compute"
+    )
+    return _fault(
+        "python", share_pct, subject="Python", message=message, fix=evidence.fix("python"), tab=TRACE, search=category
+    )
 
 
 def _device_left_waiting(evidence: Evidence) -> Iterator[Finding]:
@@ -166,9 +171,15 @@ def _device_left_waiting(evidence: Evidence) -> Iterator[Finding]:
         subject="kernel launches",
         message=f"The device waits for the host to launch its kernels for {share(launch_pct, 0)} {evidence.of_what}.",
         fix=evidence.fix("kernel-launch"),
-        tab=OP_STATS,
+        tab=TRACE,
+        search="Kernel launch",
     )
-    copy_pct = evidence.share_pct(Activity.INPUT_SEND, Activity.COPY_IN, Activity.COPY_OUT, Activity.COPY_BETWEEN)
+    copies = {
+        "Input": [Activity.INPUT_SEND, Activity.COPY_IN],
+        "Output": [Activity.COPY_OUT],
+        "Device to device": [Activity.COPY_BETWEEN],
+    }
+    copy_pct = sum(evidence.share_pct(*activities) for activities in copies.values())
     yield from _fault(
         "transfer",
         copy_pct,
@@ -176,6 +187,8 @@ def _device_left_waiting(evidence: Evidence) -> Iterator[Finding]:
         message=f"Copies to and from devices take {share(copy_pct, 0)} {evidence.of_what} while no kernel runs.",
         fix="Send smaller types (`uint8` images, cast on the device), prefetch to the device, "
         "and read results back less often.",
+        tab=TRACE,
+        search=max(copies, key=lambda category: evidence.time_ms(*copies[category])),
     )
     collective_pct = evidence.share_pct(Activity.COLLECTIVE)
     yield from _fault(
@@ -184,7 +197,8 @@ def _device_left_waiting(evidence: Evidence) -> Iterator[Finding]:
         subject="collectives",
         message=f"Collectives that compute does not hide take {share(collective_pct, 0)} {evidence.of_what}.",
         fix="Raise the batch size per device, reduce gradients in 16 bits, and check whether one worker is slower.",
-        tab=OP_STATS,
+        tab=TRACE,
+        search="Collectives",
     )
 
 

@@ -11,6 +11,8 @@ from tfprof_widgets.analysis.step_times import STEADY
 from tfprof_widgets.arrays import run_starts
 from tfprof_widgets.model.steps.phases import main_phase
 from tfprof_widgets.units import duration
+from tfprof_widgets.views import blocks
+from tfprof_widgets.views.blocks import Block
 from tfprof_widgets.views.style import CATEGORY_COLORS, SHADE_COLOR, new_figure, plain
 
 HEIGHT = 286
@@ -104,3 +106,9 @@ def _marks(steps: pd.DataFrame, top_ms: float) -> dict[str, list[dict[str, Any]]
         for step in np.flatnonzero(steps["step_ms"] > top_ms)[:_MOST_LABELS]
     ]
     return {"shapes": shapes, "annotations": annotations}
+
+
+def step_time_block(steps: pd.DataFrame) -> Block:
+    """A step's bar opens that step in the trace."""
+    points = {key: steps[key].tolist() for key in ("host", "step")}
+    return blocks.chart(step_time(steps), "Step time by category", link={"tab": "Trace"}, points=points)

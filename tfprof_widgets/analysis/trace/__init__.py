@@ -1,0 +1,1 @@
+"""Every event of a host, laid out on tracks."""

@@ -1,0 +1,109 @@
+"""Tracks that the file doesn't hold: steps, what step time was counted as, and a device's ops and scopes."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.categories import CATEGORIES
+from tfprof_widgets.analysis.trace.labels import Label, Labels
+from tfprof_widgets.arrays import Ints, Picoseconds, Rows, run_starts
+from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.lanes import Device
+from tfprof_widgets.model.op_names import UNKNOWN_TYPE
+from tfprof_widgets.model.roles import DEVICE_WORK, Role
+from tfprof_widgets.model.steps.windows import bounds, window_at
+
+STEPS, STEP_TIME = "Steps", "Step time"
+SCOPES, OPS = "TensorFlow Name Scope", "TensorFlow Ops"
+
+
+class Slices(NamedTuple):
+    start_ps: Picoseconds
+    end_ps: Picoseconds
+    label: Ints
+    step: Ints
+
+    def take(self, chosen: np.ndarray) -> "Slices":
+        return Slices(*(column[chosen] for column in self))
+
+    def merged(self) -> "Slices":
+        """Neighbours with one label in one step become one slice. Label -1 separates, and is dropped."""
+        firsts = np.flatnonzero(run_starts(self.label, self.step))
+        runs = self.take(firsts)._replace(end_ps=np.maximum.reduceat(self.end_ps, firsts))
+        return runs.take(runs.label >= 0)
+
+
+def host_tracks(host: Host, labels: Labels) -> Iterator[tuple[str, Slices]]:
+    table = host.steps.table
+    start_ps, end_ps = bounds(table)
+    yield STEPS, Slices(start_ps, end_ps, _step_labels(table, labels), np.arange(len(table)))
+
+    changes_ps, activities = host.activities.changes()
+    edges_ps = np.unique(np.concatenate([changes_ps, start_ps, end_ps, [0, host.trace.end_ps]]))
+    activity = np.append(len(Activity) - 1, activities)[np.searchsorted(changes_ps, edges_ps[:-1], "right")]
+    codes = labels.add([Label(category.label, side="category", tone=category.key) for category in CATEGORIES])
+    code_of = {each: code for category, code in zip(CATEGORIES, codes, strict=True) for each in category.activities}
+    step = window_at(start_ps, end_ps - 1, edges_ps[:-1])
+    pieces = Slices(edges_ps[:-1], edges_ps[1:], np.array([code_of[each] for each in Activity])[activity], step)
+    yield STEP_TIME, pieces.take((step >= 0) | table.empty).merged()
+
+
+def _step_labels(steps: pd.DataFrame, labels: Labels) -> Ints:
+    words = zip(steps["name"], steps["phase"], steps["source"], strict=True)
+    return labels.add(
+        [
+            Label(f"Step {step}: {name if source != 'inferred' else f'{phase}, inferred'}", tone=f"{phase} step")
+            for step, (name, phase, source) in enumerate(words)
+        ]
+    )
+
+
+def device_tracks(host: Host, device: Device, labels: Labels) -> Iterator[tuple[str, Slices]]:
+    trace, tree, events = host.trace, host.trace.tree, host.trace.events
+    rows = tree.leaves(tree.rows(*DEVICE_WORK))
+    rows = rows[tree.plane(rows) == device.plane]
+    order = np.argsort(events.start_ps[rows], kind="stable")
+    step = host.step_of(rows)
+
+    def slices(label: Ints) -> Slices:
+        return Slices(events.start_ps[rows], events.end_ps[rows], label, step).take(order)
+
+    by_step = slices(np.append(_step_labels(host.steps.table, labels), -1)[step])
+    yield STEPS, by_step.take(by_step.label >= 0).merged()
+
+    ops = slices(_ops_of(host, rows))
+    ops = ops.take(tree.plays(rows, Role.KERNEL, Role.COLLECTIVE)[order]).merged()
+    used, ops_used = np.unique(ops.label, return_inverse=True)
+    named = [trace.ops.table[op] for op in used]
+    yield SCOPES, _scopes(ops._replace(label=ops_used), [op.name for op in named], labels)
+    op_labels = labels.add([Label(op.name, op.type) for op in named])
+    known = np.array([op.type != UNKNOWN_TYPE for op in named], bool)
+    yield OPS, ops._replace(label=op_labels[ops_used]).take(known[ops_used])
+
+    for name, stat in (("XLA Modules", "hlo_module"), ("XLA Ops", "hlo_op")):
+        texts = events.texts(stat, rows)
+        codes = labels.add([Label(text) for text in texts.labels])
+        found = slices(np.where(texts.codes > 0, codes[texts.codes], -1))
+        yield name, found.take(found.label >= 0).merged()
+
+
+def _ops_of(host: Host, rows: Rows) -> Ints:
+    credited = host.trace.ops.device
+    return np.append(credited.op, -1)[pd.Index(credited.rows).get_indexer(pd.Index(rows))]
+
+
+def _scopes(ops: Slices, names: list[str], labels: Labels) -> Slices:
+    # Ops on two streams can overlap, and scopes must nest.
+    ops = ops._replace(end_ps=np.minimum(ops.end_ps, np.append(ops.start_ps[1:], ops.end_ps[-1:])))
+    paths = [name.split("/")[:-1] for name in names]
+    levels = [ops.take(np.arange(0))]
+    for depth in range(max(map(len, paths), default=0)):
+        scopes = np.array(["/".join(path[: depth + 1]) if depth < len(path) else None for path in paths], object)
+        numbers, distinct_scopes = pd.factorize(scopes)
+        codes = labels.add([Label(scope, scope.rpartition("/")[2]) for scope in distinct_scopes])
+        levels.append(ops._replace(label=np.append(codes, -1)[numbers[ops.label]]).merged())
+    every = Slices(*map(np.concatenate, zip(*levels, strict=True)))
+    return every.take(np.lexsort((-every.end_ps, every.start_ps)))

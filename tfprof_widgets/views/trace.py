@@ -1,0 +1,203 @@
+"""The Trace tab, and the answers to what it asks. `js/src/trace/data.ts` declares the same shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.trace import loops
+from tfprof_widgets.analysis.trace.events import event_table
+from tfprof_widgets.analysis.trace.timeline import Timeline
+from tfprof_widgets.analysis.trace.tracks import HOST_THREADS
+from tfprof_widgets.arrays import Ints, sums_by
+from tfprof_widgets.read.plane import StatValue
+from tfprof_widgets.views import blocks
+from tfprof_widgets.views.blocks import Block
+from tfprof_widgets.views.codec import Deltas
+from tfprof_widgets.views.style import CATEGORY_COLORS
+
+if TYPE_CHECKING:
+    from tfprof_widgets.profile import Profile
+
+HELD_EVENTS = 300_000
+"""Up to this many, the browser gets every event at once. Above it, it gets a summary and asks for windows."""
+DETAILS_BLOCK = 8192
+"""Events have their arguments sent in blocks of this many ids."""
+
+_WINDOW_EVENTS = 120_000
+_SUMMARY_COLUMNS = 8000
+_MINIMAP_BINS = 600
+_HOSTS_SHOWN_AT_FIRST = 2
+
+
+def trace(profile: Profile, host: str | None = None) -> Block:
+    shown = (
+        [host] if host else profile.hosts[: _HOSTS_SHOWN_AT_FIRST if len(profile.hosts) <= _HOSTS_SHOWN_AT_FIRST else 1]
+    )
+    return blocks.view([{"type": "trace", "hosts": profile.hosts, "shown": shown}], blocks.call("events", host=host))
+
+
+def index(profile: Profile, host: str, most_slices: int = HELD_EVENTS) -> Block:
+    """All that the browser needs to draw a host, at least roughly."""
+    timeline = profile.timeline(host)
+    from_ps, to_ps = timeline.extent_ps
+    steps = timeline.host.steps.table
+    typical = profile.typical_step(host)
+    opening_ps = (
+        steps.loc[typical, ["start_ps", "end_ps"]].to_numpy(float) + timeline.offset_ps
+        if typical is not None
+        else np.array([from_ps, to_ps], float)
+    )
+    firsts, stops = timeline.within(*opening_ps)
+    usual_depths = timeline.levels[stops > firsts].groupby("track")["depth"].max()
+    labels = pd.DataFrame(timeline.labels, columns=["name", "text", "op", "side", "tone"])
+    is_bookkeeping = np.repeat(timeline.levels["depth"].to_numpy() < 0, timeline.levels["size"])
+    sample_ps = timeline.start_ps[~is_bookkeeping][:: len(timeline.ids) // 500_000 + 1]
+    return {
+        "extent": [float(from_ps), float(to_ps)],
+        "opening": opening_ps.tolist(),
+        "steps": {key: (steps[f"{key}_ps"].to_numpy() + timeline.offset_ps).astype(float) for key in ("start", "end")},
+        "tracks": [
+            {
+                "section": track.section,
+                "name": track.name,
+                "idle": track.idle or (track.section == HOST_THREADS and number not in usual_depths.index),
+                "usualDepth": int(usual_depths.get(number, 0)),
+            }
+            for number, track in enumerate(timeline.tracks)
+        ],
+        "levels": {key: timeline.levels[key].to_numpy(np.int32) for key in ("track", "depth")},
+        "labels": labels.to_dict("list"),
+        "stacks": {
+            "label": timeline.stack_labels.astype(np.int32),
+            "parent": timeline.stack_parents.astype(np.int32),
+            "count": np.bincount(timeline.stack.take(timeline.ids), minlength=len(timeline.stack_labels)).astype(
+                np.int32
+            ),
+        },
+        "tones": CATEGORY_COLORS,
+        "density": np.histogram(sample_ps, _MINIMAP_BINS, (from_ps, to_ps))[0].astype(np.float32),
+        "events": len(timeline.ids),
+        "detailsBlock": DETAILS_BLOCK,
+        "summary": _window(timeline, from_ps, to_ps, _SUMMARY_COLUMNS, min(most_slices, HELD_EVENTS)),
+        "kept": None,
+    }
+
+
+def window(profile: Profile, host: str, from_ps: float, to_ps: float, columns: int) -> Block:
+    return _window(profile.timeline(host), from_ps, to_ps, columns, _WINDOW_EVENTS)
+
+
+def _window(timeline: Timeline, from_ps: float, to_ps: float, columns: int, most_slices: int) -> Block:
+    """Every event in a range; or, if there are too many, groups of them no wider than one of `columns`."""
+    firsts, stops = timeline.within(from_ps, to_ps)
+    if (stops - firsts).sum() <= most_slices:
+        return chunk(timeline, timeline.places_within(from_ps, to_ps), from_ps, to_ps)
+    resolution_ps = max(int((to_ps - from_ps) / columns), 1)
+    groups = np.empty((most_slices, 2), np.int64)
+    while (count := loops.thin(firsts, stops, timeline.start_ps, timeline.end_ps, resolution_ps, groups)) > len(groups):
+        resolution_ps *= 2
+        if resolution_ps > to_ps - from_ps:  # there are more levels than room
+            groups = np.empty((count, 2), np.int64)
+    return chunk(timeline, groups[:count, 0], from_ps, to_ps, groups[:count, 1], resolution_ps)
+
+
+def chunk(
+    timeline: Timeline, places: Ints, from_ps: float, to_ps: float, lasts: Ints | None = None, resolution_ps: int = 0
+) -> Block:
+    """With `lasts`, each slice stands for the events from its place to that one."""
+    ids, start_ps = timeline.ids.take(places), timeline.start_ps.take(places)
+    return {
+        "from": float(from_ps),
+        "to": float(to_ps),
+        "resolution": resolution_ps,
+        "offsets": np.searchsorted(places, np.append(0, timeline.levels["stop"])).astype(np.int32),
+        "id": Deltas(ids),
+        "start": Deltas(start_ps.astype(float)),
+        "duration": (timeline.end_ps.take(places if lasts is None else lasts) - start_ps).astype(float),
+        "self": timeline.self_ps.take(ids).astype(float),
+        "stack": timeline.stack.take(ids),
+        "count": None if lasts is None else (lasts - places + 1).astype(np.int32),
+    }
+
+
+def _chosen(timeline: Timeline, choice: Mapping[str, Any]) -> Ints:
+    """The places of events given by `ids`, by `labels`, or by `levels` and a time range."""
+    if "ids" in choice:
+        return timeline.places_of(np.array(choice["ids"], np.int64))
+    if "labels" in choice:
+        return np.flatnonzero(np.isin(timeline.stack_labels, choice["labels"]).take(timeline.stack).take(timeline.ids))
+    return timeline.places_within(choice["from"], choice["to"], np.array(sorted(choice["levels"]), np.int64))
+
+
+def subset(profile: Profile, host: str, choice: Mapping[str, Any], around_ps: float) -> Block:
+    """The chosen events; if there are too many, those nearest a time, and how many come `before` them."""
+    timeline = profile.timeline(host)
+    places, before = _chosen(timeline, choice), 0
+    from_ps, to_ps = timeline.extent_ps
+    if len(places) > _WINDOW_EVENTS:
+        start_ps = timeline.start_ps.take(places)
+        ordered_ps = np.sort(start_ps)
+        first = np.clip(ordered_ps.searchsorted(around_ps) - _WINDOW_EVENTS // 2, 0, len(places) - _WINDOW_EVENTS)
+        from_ps, to_ps = ordered_ps[first], ordered_ps[first + _WINDOW_EVENTS - 1]
+        places, before = places[(start_ps >= from_ps) & (start_ps <= to_ps)], int(ordered_ps.searchsorted(from_ps))
+    return {**chunk(timeline, places, from_ps, to_ps), "before": before}
+
+
+def totals(profile: Profile, host: str, choice: Mapping[str, Any]) -> Block:
+    """Sums by stack over more events than the browser should be sent."""
+    timeline = profile.timeline(host)
+    places = _chosen(timeline, choice)
+    ids = timeline.ids.take(places)
+    columns = {
+        "count": np.ones(len(ids)),
+        "total": timeline.end_ps[places] - timeline.start_ps[places],
+        "self": timeline.self_ps[ids],
+    }
+    return {
+        name: sums_by(timeline.stack.take(ids), values, len(timeline.stack_labels)) for name, values in columns.items()
+    }
+
+
+def details(profile: Profile, host: str, block: int) -> Block:
+    timeline = profile.timeline(host)
+    return details_of(timeline, np.arange(block * DETAILS_BLOCK, min((block + 1) * DETAILS_BLOCK, len(timeline.stack))))
+
+
+def details_of(timeline: Timeline, ids: Ints) -> Block:
+    """The step, arguments and links of ascending ids."""
+    events = timeline.host.trace.events
+    stats = events.all_stats(ids[ids < len(events)])
+    causes, effects = timeline.links
+    led_to, led_from = timeline.links_of(ids)
+    return {
+        "id": Deltas(ids.astype(np.int32)),
+        "step": timeline.step_of(ids).astype(np.int32),
+        "stats": {
+            "count": np.bincount(stats.owner, minlength=len(ids)).astype(np.int32),
+            "name": stats.name.astype(np.int32),
+            "value": stats.value.astype(np.int32),
+            "names": stats.names,
+            "values": [stat_text(value) for value in stats.values],
+        },
+        "causes": {"of": Deltas(effects[led_to].astype(np.int32)), "id": Deltas(causes[led_to].astype(np.int32))},
+        "effects": {"of": Deltas(causes[led_from].astype(np.int32)), "id": Deltas(effects[led_from].astype(np.int32))},
+    }
+
+
+def stat_text(value: StatValue) -> str:
+    return "" if value is None else f"({len(value):,} bytes)" if isinstance(value, bytes) else str(value)
+
+
+def selection(profile: Profile, choices: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    tables = []
+    for choice in choices:
+        timeline = profile.timeline(choice["host"])
+        tables.append(event_table(timeline, _chosen(timeline, choice)))
+    return pd.concat(tables, ignore_index=True)
+
+
+QUESTIONS = {f"trace {question.__name__}": question for question in (index, window, subset, totals, details)}
