@@ -67,8 +67,11 @@ def main() -> None:
             output.locator(".leads").wait_for(timeout=120_000)
             print(f"| {name} | {events:,} | JupyterLab | {_measure(page)} |")
             page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+            began = time.perf_counter()
             page.goto(report.as_uri())
-            print(f"| {name} | {events:,} | report of {report.stat().st_size / 1e6:.1f} MB | {_measure(page)} |")
+            charts_drawn(page)
+            where = f"report of {report.stat().st_size / 1e6:.1f} MB, open in {time.perf_counter() - began:.1f} s"
+            print(f"| {name} | {events:,} | {where} | {_measure(page)} |")
             page.close()
 
 

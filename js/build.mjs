@@ -6,7 +6,9 @@ const shared = { bundle: true, minify: true, target: "es2022", outdir, legalComm
 // The styles go into a shadow root, so the scripts carry them as text.
 const styles = await build({ entryPoints: ["src/styles/index.css"], bundle: true, minify: true, write: false });
 const define = { STYLES: JSON.stringify(styles.outputFiles[0].text), "process.env.NODE_ENV": '"production"' };
-const banner = { js: "/*! Includes TanStack Virtual (MIT licence, copyright Tanner Linsley). */" };
+const banner = {
+  js: "/*! Includes TanStack Virtual (copyright Tanner Linsley) and dagre (copyright Chris Pettitt), both MIT. */",
+};
 
 await build({ ...shared, define, banner, entryPoints: ["src/widget.ts"], format: "esm" });
 await build({ ...shared, define, banner, entryPoints: ["src/report.ts"], format: "iife" });

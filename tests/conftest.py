@@ -1,4 +1,5 @@
 from functools import cache
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
@@ -17,6 +18,8 @@ def recorded(tmp_path_factory):
 
     @cache
     def record_module(module, *names):
+        if not find_spec(framework := "jax" if module == "jax_loops" else "tensorflow"):
+            pytest.skip(f"{framework} is not installed")
         directory = tmp_path_factory.mktemp(module)
         record(directory, *(f"{module}.{name}" for name in names))
         return {

@@ -6,11 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tfprof_widgets.errors import ProfileError
     from tfprof_widgets.profile import Profile, list_runs, load
-    from tfprof_widgets.widgets import OpStatsWidget, OverviewWidget, ProfileDashboard, TraceWidget
+    from tfprof_widgets.widgets import (
+        DataBottleneckWidget,
+        InputPipelineWidget,
+        KernelStatsWidget,
+        MemoryWidget,
+        OpStatsWidget,
+        OverviewWidget,
+        PodWidget,
+        ProfileDashboard,
+        TraceWidget,
+    )
 
 __all__ = [
+    "DataBottleneckWidget",
+    "InputPipelineWidget",
+    "KernelStatsWidget",
+    "MemoryWidget",
     "OpStatsWidget",
     "OverviewWidget",
+    "PodWidget",
     "Profile",
     "ProfileDashboard",
     "ProfileError",

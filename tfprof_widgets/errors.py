@@ -8,4 +8,4 @@ class ProfileError(Exception):
 
 
 def unknown_choice(what: str, given: object, choices: Iterable[str]) -> ProfileError:
-    return ProfileError(f"There is no {what} {given!r}. Choose from: {', '.join(choices)}.")
+    return ProfileError(f"There is no {what} {given!r}. Choose from: {', '.join(choices) or 'none in this capture'}.")

@@ -3,10 +3,15 @@
 import os
 import threading
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
+from tfprof_widgets.analysis.data.tables import data_tables
+from tfprof_widgets.analysis.kernel_stats import hlo_times, kernel_times
+from tfprof_widgets.analysis.memory.allocators import find_allocators
+from tfprof_widgets.analysis.pod import worker_times
 from tfprof_widgets.analysis.summary import HostSummary, summarize
 from tfprof_widgets.analysis.trace.timeline import Timeline, build_timeline
 from tfprof_widgets.errors import ProfileError
@@ -21,6 +26,8 @@ KEPT_FILE_BYTES = 512 * 2**20
 _READ_AT_ONCE_BYTES = 256 * 2**20
 _ONE_CAPTURE_NS = 3600 * 10**9
 _PROGRESS_INTERVAL_S = 0.4
+_QUESTIONS = data_tables, kernel_times, hlo_times, find_allocators, worker_times
+_Answer = TypeVar("_Answer")
 _STAGES = "Reading", "Decoding", "Finding the steps of", "Summarising"
 
 
@@ -38,14 +45,19 @@ class Hosts:
         """The error of each host that was left out."""
         self._files = {file.host: file for file in files}
         self._kept: dict[str, _Kept] = {}
+        self._answers: dict[tuple[Callable[[Host], Any], str], Any] = {}
         self._checksums: dict[str, int] = {}
         self._stages: dict[str, int] = {}
         self._lock = threading.RLock()
         self._summarize_all(progress)
 
-    def model(self, name: str) -> Host:
-        """A host's events, read again if they were let go."""
-        return self._use(name).model
+    def answer(self, question: Callable[[Host], _Answer], name: str) -> _Answer:
+        """One of the small tables that are made from a host's events when first asked for."""
+        with self._lock:
+            if (question, name) not in self._answers:
+                self._answers[question, name] = question(self._use(name).model)
+            answer: _Answer = self._answers[question, name]
+            return answer
 
     def timeline(self, name: str) -> Timeline:
         with self._lock:
@@ -61,6 +73,7 @@ class Hosts:
         return (starts_ns[name] - first_ns) * 1000 if together else 0
 
     def _use(self, name: str) -> _Kept:
+        """A host's events, read again if they were let go."""
         with self._lock:
             if name not in self._kept:
                 return self._read(self._files[name])
@@ -87,7 +100,11 @@ class Hosts:
             raise ProfileError("\n".join(self.unreadable.values()))
 
     def _summarize(self, file: HostFile) -> HostSummary:
-        summary = summarize(self._read(file).model)
+        model = self._read(file).model
+        summary = summarize(model)
+        if sum(each.size_bytes for each in self._files.values()) > KEPT_FILE_BYTES and len(self._files) > 1:
+            # These events will be let go, and one reading is cheaper than one for each question.
+            self._answers |= {(question, file.host): question(model) for question in _QUESTIONS}
         self._stages[file.host] = len(_STAGES)
         return summary
 

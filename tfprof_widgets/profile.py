@@ -8,13 +8,32 @@ from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.capture_time import capture_time
+from tfprof_widgets.analysis.data.input_ops import input_breakdown, input_ops
+from tfprof_widgets.analysis.data.pipelines import ITERATOR_COLUMNS, data_bottlenecks, data_iterators, data_pipelines
+from tfprof_widgets.analysis.data.summary import input_summary
+from tfprof_widgets.analysis.data.tables import DataTables, data_tables
 from tfprof_widgets.analysis.findings import findings
+from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.headline import Headline, find_headline
+from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
+from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
+from tfprof_widgets.analysis.memory.tables import (
+    BREAKDOWN_COLUMNS,
+    GROWTH_COLUMNS,
+    SUMMARY_COLUMNS,
+    TIMELINE_COLUMNS,
+    memory_breakdown,
+    memory_growth,
+    memory_timeline,
+    summary_row,
+)
 from tfprof_widgets.analysis.op_stats import op_stats
 from tfprof_widgets.analysis.overview import environment, overview
+from tfprof_widgets.analysis.pod import pod_stats, worker_times
 from tfprof_widgets.analysis.step_times import PUBLIC_COLUMNS
 from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.analysis.trace.events import event_table, find_events
@@ -23,6 +42,8 @@ from tfprof_widgets.arrays import PS_PER_MS
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.files import write_whole
 from tfprof_widgets.hosts import Hosts
+from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.lanes import Device
 from tfprof_widgets.progress import Progress, shown_progress
 from tfprof_widgets.read.runs import PathLike, choose_run, find_runs
 
@@ -33,7 +54,18 @@ _Answer = TypeVar("_Answer")
 
 TRACE_BUDGET_MB = 50
 
-TABLES = ("overview", "findings", "steps", "capture_time", "op_stats", "environment", "events")
+TABLES = (
+    "overview",
+    "findings",
+    "steps",
+    "capture_time",
+    "op_stats",
+    "environment",
+    "events",
+    *("input_summary", "input_breakdown", "input_ops", "data_pipelines", "data_bottlenecks", "data_iterators"),
+    *("kernel_stats", "hlo_stats", "memory_summary", "memory_timeline", "memory_breakdown", "memory_growth"),
+    "pod_stats",
+)
 """The methods of `Profile` that return a table and need no argument."""
 
 
@@ -82,6 +114,13 @@ def load(
     return Profile(os.fspath(path), chosen.name, [found.name for found in runs], loaded)
 
 
+def _first_with(table: pd.DataFrame, column: str, wanted: str | None) -> pd.Series[Any]:
+    rows = table if wanted is None else table[table[column] == wanted]
+    if rows.empty:
+        raise unknown_choice(column, wanted, dict.fromkeys(table[column]))
+    return rows.iloc[0]
+
+
 class Profile:
     """One run. Each method answers one question, about one `host` or by default about all.
 
@@ -115,16 +154,21 @@ class Profile:
 
     def findings(self, host: str | None = None) -> pd.DataFrame:
         """Why the run is slow, the most important cause first."""
-        return self._table(
-            findings, self._summaries(host), self.headline(host), self._ops(host), self.unreadable, key=host
+        evidence = Evidence(
+            self._summaries(host),
+            self.headline(host),
+            self._ops(host),
+            bottlenecks=lambda: self.data_bottlenecks(host),
+            pod=lambda: self.pod_stats(host),
+            memory=lambda: self.memory_summary(host),
+            growth=self.memory_growth,
         )
+        return self._table(findings, evidence, self.unreadable, key=host)
 
     def steps(self, host: str | None = None) -> pd.DataFrame:
         """Every step of each host, with the categories that add up to its time."""
         tables = [
-            each.steps[PUBLIC_COLUMNS].assign(
-                start_ms=each.steps["start_ms"] + self._hosts.offset_ps(each.name) / PS_PER_MS
-            )
+            each.steps[PUBLIC_COLUMNS].assign(start_ms=each.steps["start_ms"] + self.offset_ms(each.name))
             for each in self._summaries(host)
         ]
         return pd.concat(tables, ignore_index=True)
@@ -140,6 +184,77 @@ class Profile:
     def environment(self, host: str | None = None) -> pd.DataFrame:
         """A row for each host: its devices and the size of its capture."""
         return environment(self._summaries(host))
+
+    def input_summary(self, host: str | None = None) -> pd.DataFrame:
+        """Whether the run is input-bound, by how much, and where the host's input work goes."""
+        return input_summary(self.headline(host), self.input_breakdown(host))
+
+    def input_breakdown(self, host: str | None = None) -> pd.DataFrame:
+        """The host's input time by category, over the whole capture."""
+        return input_breakdown(self.input_ops(host))
+
+    def input_ops(self, host: str | None = None) -> pd.DataFrame:
+        """Time by input op, over the whole capture."""
+        return input_ops([tables.input_ops for tables in self._each(data_tables, host)])
+
+    def data_pipelines(self, host: str | None = None) -> pd.DataFrame:
+        """Each tf.data pipeline's calls. The iterators that each epoch makes anew are one pipeline."""
+        return self._by_pipeline(data_pipelines, host)
+
+    def data_bottlenecks(self, host: str | None = None) -> pd.DataFrame:
+        """Each pipeline's slowest stage and its fix, the one that training waited for longest first."""
+        return self._by_pipeline(data_bottlenecks, host)
+
+    def data_iterators(
+        self, pipeline: str | None = None, rank: int | None = 0, host: str | None = None
+    ) -> pd.DataFrame:
+        """The stages in one call of a pipeline, by default the worst. Rank 0 is its slowest call; None is all calls."""
+        pipelines = self.data_pipelines(host)
+        if pipelines.empty and pipeline is None:
+            return pd.DataFrame(columns=ITERATOR_COLUMNS)
+        chosen = _first_with(pipelines, "pipeline", pipeline)
+        return data_iterators(self.data(chosen["host"]), chosen["pipeline"], rank, self.offset_ms(chosen["host"]))
+
+    def kernel_stats(self, host: str | None = None) -> pd.DataFrame:
+        """Time by GPU kernel, op and launch shape."""
+        return self._table(kernel_stats, self._each(kernel_times, host), key=host)
+
+    def hlo_stats(self, host: str | None = None) -> pd.DataFrame:
+        """Time by XLA instruction, with its framework op and source line."""
+        return self._table(hlo_stats, self._each(hlo_times, host), key=host)
+
+    def memory_summary(self, host: str | None = None) -> pd.DataFrame:
+        """A row for each allocator on each host: its peak, its growth, and whether it ran out."""
+        rows = [
+            summary_row(summary.name, allocator, self.offset_ms(summary.name))
+            for summary in self._summaries(host)
+            for allocator in self._hosts.answer(find_allocators, summary.name)
+        ]
+        return pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
+
+    def memory_timeline(self, memory: str | None = None, host: str | None = None) -> pd.DataFrame:
+        """Every allocation and deallocation of one memory, by default the first of `memory_summary()`."""
+        return self._of_memory(memory, host, TIMELINE_COLUMNS, memory_timeline)
+
+    def memory_breakdown(
+        self, memory: str | None = None, at_ms: float | None = None, host: str | None = None
+    ) -> pd.DataFrame:
+        """The blocks that were live at the peak, or at a time. They add up to the heap."""
+
+        def live(allocator: Allocator, offset_ms: float) -> pd.DataFrame:
+            return memory_breakdown(
+                allocator, allocator.peak if at_ms is None else allocator.event_at(at_ms - offset_ms)
+            )
+
+        return self._of_memory(memory, host, BREAKDOWN_COLUMNS, live)
+
+    def memory_growth(self, memory: str | None = None, host: str | None = None) -> pd.DataFrame:
+        """The ops that hold what a memory gains in each step. It is empty when memory is steady."""
+        return self._of_memory(memory, host, GROWTH_COLUMNS, lambda allocator, _: memory_growth(allocator))
+
+    def pod_stats(self, host: str | None = None) -> pd.DataFrame:
+        """Each worker in each step. A worker is a device, or on a CPU run a host."""
+        return self._table(pod_stats, self._summaries(host), self._each(worker_times, host), key=host)
 
     def events(
         self,
@@ -159,7 +274,19 @@ class Profile:
         tables = [event_table(each, find_events(each, start_ms, end_ms, name, step, derive)) for each in timelines]
         return pd.concat(tables, ignore_index=True)
 
-    # The next three serve the views, and may change.
+    # The methods from here to `plot` serve the views, and may change.
+
+    def data(self, host: str) -> DataTables:
+        return self._hosts.answer(data_tables, host)
+
+    def allocator(self, memory: str, host: str) -> Allocator:
+        return next(each for each in self._hosts.answer(find_allocators, host) if each.name == memory)
+
+    def devices(self, host: str | None = None) -> list[Device]:
+        return [device for summary in self._summaries(host) for device in summary.devices]
+
+    def offset_ms(self, host: str) -> float:
+        return self._hosts.offset_ps(host) / PS_PER_MS
 
     def timeline(self, host: str) -> Timeline:
         return self._hosts.timeline(self._summaries(host)[0].name)
@@ -203,6 +330,28 @@ class Profile:
         if host not in self._hosts.summaries:
             raise unknown_choice("host", host, self.hosts)
         return [self._hosts.summaries[host]]
+
+    def _each(self, question: Callable[[Host], _Answer], host: str | None) -> list[_Answer]:
+        return [self._hosts.answer(question, summary.name) for summary in self._summaries(host)]
+
+    def _by_pipeline(self, question: Callable[..., pd.DataFrame], host: str | None) -> pd.DataFrame:
+        tables = [self._cached(question, each, self.data(each.name), key=each.name) for each in self._summaries(host)]
+        table = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+        relays = [name.startswith("Device") for name in table["pipeline"]]
+        return table.iloc[np.lexsort((-table["waited_ms"].astype(float), relays))].reset_index(drop=True)
+
+    def _of_memory(
+        self,
+        memory: str | None,
+        host: str | None,
+        columns: list[str],
+        question: Callable[[Allocator, float], pd.DataFrame],
+    ) -> pd.DataFrame:
+        memories = self.memory_summary(host)
+        if memories.empty and memory is None:
+            return pd.DataFrame(columns=columns)
+        chosen = _first_with(memories, "memory", memory)
+        return question(self.allocator(chosen["memory"], chosen["host"]), self.offset_ms(chosen["host"]))
 
     def _ops(self, host: str | None, idle: bool = False) -> pd.DataFrame:
         return self._cached(op_stats, [summary.ops for summary in self._summaries(host)], idle, key=(host, idle))

@@ -1,4 +1,4 @@
-"""Keeping a capture's text inert where it could act: in a terminal or a spreadsheet."""
+"""A capture's text made fit to show: inert in a terminal or a spreadsheet, and short enough to read."""
 
 import re
 
@@ -19,3 +19,15 @@ def to_csv(table: pd.DataFrame) -> str:
 
     texts = {name: table[name].map(inert) for name in table.columns if table[name].dtype.kind == "O"}
     return table.assign(**texts).to_csv(index=False, lineterminator="\n")
+
+
+def short_kernel_name(name: str) -> str:
+    """A C++ name without its return type, namespaces, template arguments and parameters."""
+    bare = name.removeprefix("void ").replace("(anonymous namespace)::", "")
+    short = re.split(r"[<(]", bare, maxsplit=1)[0].rpartition("::")[2].strip()
+    if re.fullmatch(
+        r"EigenMetaKernel|[kK]ernel\d?|kentry|device_kernel", short
+    ):  # these say nothing without an argument
+        telling = re.search(r"scalar_\w+_op|cutlass_\w+|\w+Kernel(?=<)", bare.partition("<")[2])
+        short += f"<{telling[0]}>" if telling else ""
+    return short or name

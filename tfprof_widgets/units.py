@@ -22,9 +22,20 @@ def duration(milliseconds: float) -> str:
     return f"{number(milliseconds)} ms"
 
 
+def size(size_bytes: float) -> str:
+    if not math.isfinite(size_bytes):
+        return UNKNOWN
+    power = min(int(math.log2(max(abs(size_bytes), 1)) / 10), 4)
+    return (
+        f"{number(size_bytes / 1024**power)} {('', 'Ki', 'Mi', 'Gi', 'Ti')[power]}B"
+        if power
+        else f"{size_bytes:,.0f} B"
+    )
+
+
 def share(percent: float, decimals: int = 1) -> str:
     return f"{percent:.{decimals}f}%" if math.isfinite(percent) else UNKNOWN
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"

@@ -22,7 +22,7 @@ export function duration(microseconds: number): string {
   return size >= 0.9995 ? `${number(microseconds)} µs` : `${number(microseconds * 1e3)} ns`;
 }
 
-function bytes(value: number): string {
+export function bytes(value: number): string {
   const power = Math.min(Math.max(Math.floor(Math.log2(Math.abs(value)) / 10), 0), 4);
   return power ? `${number(value / 1024 ** power)} ${["", "KiB", "MiB", "GiB", "TiB"][power]}` : `${count(value)} B`;
 }
@@ -39,5 +39,20 @@ const FORMATS: Partial<Record<Format, (value: number) => string>> = {
 
 export function formatted(value: string | number, format: Format): string {
   if (typeof value === "string") return value;
-  return Number.isNaN(value) ? UNKNOWN : (FORMATS[format] ?? String)(value);
+  return Number.isNaN(value) ? (format === "flag" ? "unknown" : UNKNOWN) : (FORMATS[format] ?? String)(value);
+}
+
+const UNITS: [number, string][] = [
+  [1e12, "s"],
+  [1e9, "ms"],
+  [1e6, "µs"],
+  [1e3, "ns"],
+];
+
+/** Picoseconds, with as many decimals as it takes to tell it from a time `precision` later. */
+export function timestamp(time: number, precision: number, scale = time): string {
+  const [size, unit] = UNITS.find(([size]) => Math.abs(scale) >= size) ?? UNITS[3];
+  const decimals = Math.max(Math.ceil(Math.log10(size / precision) - 1e-9), 0);
+  const [whole, fraction] = (time / size).toFixed(decimals).split(".");
+  return `${whole}${fraction ? `.${fraction.replace(/(\d{3})(?=\d{2})/g, "$1\u202f")}` : ""} ${unit}`;
 }

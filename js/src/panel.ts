@@ -47,7 +47,11 @@ export class Panel {
   }
 
   follow(link: Link): void {
+    const { store } = this.dashboard;
+    const parameters = Object.entries(link).filter(([key]) => key !== "host" && this.parameters.includes(key));
+    store.set(Object.fromEntries(parameters));
     this.pendingLink = link;
+    this.refresh();
     if (!this.element.ariaBusy) this.followPendingLink();
   }
 

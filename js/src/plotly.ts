@@ -8,7 +8,12 @@ export interface Plotly {
 }
 
 export interface PlotElement extends HTMLElement {
-  on(event: "plotly_click", listener: (event: { points: { pointNumber: number }[] }) => void): void;
+  on(
+    event: "plotly_click" | "plotly_hover",
+    listener: (event: { points: { pointNumber: number | number[] }[] }) => void,
+  ): void;
+  on(event: "plotly_relayout", listener: (changes: Record<string, unknown>) => void): void;
+  on(event: "plotly_unhover", listener: () => void): void;
 }
 
 const page = globalThis as { tfprofPlotly?: Promise<Plotly> };

@@ -104,7 +104,7 @@ function selectors(store: Store, source: Source, status: HTMLElement, signal: Ab
     element.replaceChildren(
       select("Run", named(runs), store.get("run"), openRun),
       select("Host", hostChoices, store.get("host") ?? "", (host) =>
-        store.set({ host: host || null, _selected: { tab: "", rows: [] } }),
+        store.set({ host: host || null, memory: null, pipeline: null, _selected: { tab: "", rows: [] } }),
       ),
     );
   };

@@ -21,7 +21,8 @@ export interface View {
   code: string;
 }
 
-export type Block = Card | Finding | Figures | Facts | Empty | Chart | Table | Trace;
+export type Block =
+  Card | Finding | Figures | Facts | Empty | Chart | Table | Trace | Text | Controls | Graph | Memory | Frames;
 
 export interface Card {
   type: "card";
@@ -34,7 +35,6 @@ export interface Card {
 export interface Finding {
   type: "finding";
   kind: string;
-  severity: string;
   message: string;
   fix: string;
   leads: boolean;
@@ -82,11 +82,16 @@ export interface Column {
   format: Format;
   help: string;
   bar: boolean;
+  /** The key of a shorter text to show in its place. */
+  shown?: string;
 }
 
 export interface Control {
   parameter: string;
   label: string;
+  /** Without options it is a checkbox. */
+  options?: [value: Value, label: string][];
+  value?: Value;
 }
 
 export interface Table {
@@ -103,4 +108,54 @@ export interface Table {
   hints: string[] | null;
   link: Link | null;
   linkColumns: string[];
+}
+
+export interface Text {
+  type: "text";
+  words: string;
+}
+
+export interface Controls {
+  type: "controls";
+  items: Control[];
+}
+
+/** A pipeline's stages, and a row for each stage in each call. Rank -1 is all calls together. */
+export interface Graph {
+  type: "graph";
+  host: string;
+  selector: Control;
+  branches: number;
+  ranks: number;
+  nodes: Record<"stage" | "iterator" | "long_name", string[]> & { parent: Int32Array };
+  rows: Record<
+    "rank" | "bottleneck" | "critical" | "start_ms" | "total_ms" | "self_ms" | "calls" | "blocking_ms",
+    Float64Array
+  > & { node: Int32Array };
+}
+
+export interface Memory {
+  type: "memory";
+  chart: Chart;
+  unitBytes: number;
+  mostPoints: number;
+  events: Record<"time" | "stack" | "heap" | "free", Float64Array> &
+    Record<"step" | "block" | "lasts", Int32Array> & { fragmentation: Float32Array; prominence: Uint8Array };
+  heapBefore: number;
+  earlier: string;
+  /** A row for each kind of block. */
+  blocks: Table;
+  opening: { event: number; label: string; at_ms: number | null };
+}
+
+/** A chart whose traces have other values at each step. */
+export interface Frames {
+  type: "frames";
+  chart: Chart;
+  opening: number;
+  steps: Int32Array;
+  y: Float32Array[];
+  /** For the last trace, as codes into `labels`. */
+  text: Uint8Array;
+  labels: string[];
 }

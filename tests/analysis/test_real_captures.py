@@ -35,7 +35,7 @@ def test_a_whole_cold_fit(name):
     assert profile.overview().loc[0, "basis"] == "23 steady training steps"
 
 
-@pytest.mark.parametrize("name", [*LOOPS[:-1], *FITS, "keras_multi_step"])
+@pytest.mark.parametrize("name", [*LOOPS, *FITS, "keras_multi_step"])
 def test_the_verdict_is_the_planted_cause(name):
     assert shared_profile(name).findings().loc[0, "kind"] == truth_of(shared(name))["cause"]
 

@@ -154,3 +154,21 @@ def test_the_trace_pans_and_zooms_while_the_kernel_answers_nothing(open_notebook
     before_ms = timeline.pixel_ms()
     timeline.element.locator(".scroller").press("s")
     assert timeline.pixel_ms() > before_ms
+
+
+def test_each_tab_is_a_widget_whose_traits_drive_it(open_notebook):
+    notebook = open_notebook(
+        "import ipywidgets\nfrom tfprof_widgets import *\n"
+        f"profile = load({str(DEMO)!r})\ndata, pod = DataBottleneckWidget(profile), PodWidget(profile)\n"
+        "ipywidgets.VBox([data, pod, InputPipelineWidget(profile), KernelStatsWidget(profile), MemoryWidget(profile)])",
+        "data.pipeline, data.rank, pod.step = 'Host:1', 3, 9",
+    )
+    output = notebook.start(0)
+    for words in ("Input ops", "it has no kernels", "no allocator events"):
+        expect(output.get_by_text(words)).to_be_visible()
+    notebook.start(1)
+    expect(output.get_by_role("region", name="Slowest stage")).to_contain_text("validation")
+    expect(output.get_by_label("Rank", exact=True)).to_have_value("3")
+    expect(output.get_by_role("slider", name="Step")).to_have_value("9")
+    output.get_by_label("All calls").check()
+    notebook.expect("data.rank", None)

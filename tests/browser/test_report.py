@@ -30,7 +30,7 @@ def hover_over(page, element, x=0.5, y=0.5):
 
 def test_the_overview_shows_the_tables(open_report, demo):
     page = open_report(demo)
-    expect(page.locator(".leads .message")).to_have_text(demo.findings().loc[0, "message"])
+    expect(page.locator(".leads .message")).to_have_text(demo.findings().loc[0, "message"].replace("`", ""))
     expect(page.locator(".figures")).to_contain_text(demo.overview().loc[0, "basis"])
     expect(rows_of(page, "Top 10 host ops")).to_have_count(10)
     expect(page.get_by_role("region", name="Step time", exact=True)).to_contain_text("inferred")
@@ -153,4 +153,4 @@ def test_a_failing_view_leaves_the_others_working(open_report, demo, monkeypatch
     page = open_report(demo, "Op stats")
     expect(page.get_by_role("alert")).to_contain_text("ZeroDivisionError")
     page.get_by_role("tab", name="Overview").click()
-    expect(page.locator(".leads")).to_be_visible()
+    expect(page.locator(".leads:visible")).to_be_visible()

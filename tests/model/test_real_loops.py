@@ -1,7 +1,5 @@
 """Steps of real TensorFlow and JAX runs, recorded now, against each workload's own clock."""
 
-from importlib.util import find_spec
-
 import numpy as np
 import pytest
 
@@ -25,8 +23,6 @@ WITH_STEPS = [f"{module}.{name}" for module, names in WORKLOADS.items() for name
 def run(recorded):
     def profile_and_truth(workload):
         module, name = workload.split(".")
-        if not find_spec(framework := "jax" if module == "jax_loops" else "tensorflow"):
-            pytest.skip(f"{framework} is not installed")
         return recorded(module, *WORKLOADS[module])[name]
 
     return profile_and_truth

@@ -28,6 +28,9 @@ MESSAGES = {
     "AnyStep": "2 value Step",
     "Step": "1 group int32, 2 step_ms double, 3 other_ms double, 6 device_compute_ms double, "
     "8 host_compute_ms double, 9 kernel_launch_ms double, 11 input_wait_ms double, 12 copy_in_ms double",
+    "KernelDatabase": "1 rows *KernelRow",
+    "KernelRow": "1 name string, 2 registers uint32, 7 total_ns uint64, 8 min_ns uint64, 9 max_ns uint64, "
+    "10 uses_tensor_cores bool, 12 op string, 13 count uint32",
     "OpDatabase": "4 with_idle OpTable",
     "OpTable": "1 rows *OpRow",
     "OpRow": "2 side string, 3 type string, 4 name string, 5 count int64, 6 total_us double, 8 self_us double, "

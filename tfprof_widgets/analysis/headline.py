@@ -59,14 +59,19 @@ def find_headline(hosts: Sequence[HostSummary]) -> Headline:
     return Headline(slowest, steps, basis, steps[ACTIVITY_COLUMNS], recurring, recurring_ms, recurring_basis)
 
 
+def step_positions(hosts: Sequence[HostSummary]) -> list[Ints]:
+    """Each host's steps in one numbering: that of the host whose steps span the least time."""
+    stepping = [host for host in hosts if len(host.steps)]
+    reference = min(stepping, key=lambda host: (np.ptp(_middles_ms(host, host)), host.name), default=hosts[0])
+    return [_positions(host, reference) if len(host.steps) else np.arange(0) for host in hosts]
+
+
 def _slowest_at_each_step(hosts: Sequence[HostSummary]) -> pd.DataFrame:
     stepping = [host for host in hosts if len(host.steps)]
     if len(stepping) < 2:
         return (stepping or hosts)[0].steps
-    reference = min(stepping, key=lambda host: (np.ptp(_middles_ms(host, host)), host.name))
-    aligned = pd.concat(
-        [host.steps.assign(position=_positions(host, reference)) for host in stepping], ignore_index=True
-    )
+    placed = zip(stepping, step_positions(stepping), strict=True)
+    aligned = pd.concat([host.steps.assign(position=positions) for host, positions in placed], ignore_index=True)
     shared = aligned.groupby("position")["host"].transform("size") == len(stepping)
     aligned = aligned[shared] if shared.any() else aligned
     return aligned.loc[aligned.groupby("position")["step_ms"].idxmax()].reset_index(drop=True)

@@ -54,6 +54,11 @@ def step_times(host: Host) -> pd.DataFrame:
     return pd.concat([table, pd.DataFrame(facts), by_category(activities), activities, gaps], axis=1)
 
 
+def past_warm_up(steps: pd.DataFrame) -> "pd.Series[bool]":
+    """All of them, if there are only warm-up steps."""
+    return ~steps["warmup"] | bool(steps["warmup"].all())
+
+
 def headline_steps(steps: pd.DataFrame) -> pd.DataFrame:
     """The steady steps of the main phase; failing those, the least unusual ones."""
     in_phase = steps[steps["phase"] == main_phase(steps["phase"].to_numpy())]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Picoseconds, Rows, run_starts
 from tfprof_widgets.model.intervals import Intervals
-from tfprof_widgets.model.lanes import Lane
+from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
 
@@ -33,8 +33,13 @@ class Activity(Enum):
 
 
 class ActivityMap:
-    def __init__(self, trace: Trace, driving_lines: Mask) -> None:
-        self._trace, self._driving_lines = trace, driving_lines
+    def __init__(self, trace: Trace, driving_lines: Mask, plane: int | None = None) -> None:
+        """With the `plane` of one device, the host's other devices are left out."""
+        self._trace, self._driving_lines, self._plane = trace, driving_lines, plane
+        on_device, on_host = self._covering(trace.tree.rows(Role.COLLECTIVE)), self._for_the_loop(Role.HOST_COLLECTIVE)
+        self._collectives = on_device | on_host
+        # A collective on the host is hidden while the host's ops run, as one on a device is by its kernels.
+        self._exposed = on_device | on_host - self._for_the_loop(Role.OP) if len(on_host.start_ps) else on_device
         self._from_the_top: dict[Activity, Intervals] = {}
         """For each activity, when it or one of higher priority was going on."""
         covered = Intervals(np.empty(0, np.int64), np.empty(0, np.int64))
@@ -46,6 +51,20 @@ class ActivityMap:
         covered_ps = [intervals.within(start_ps, end_ps) for intervals in self._from_the_top.values()]
         own_ps = np.diff([*covered_ps, end_ps - start_ps], axis=0, prepend=0)
         return pd.DataFrame(own_ps.T / PS_PER_MS, columns=[activity.value for activity in Activity])
+
+    def time_in(self, start_ps: Picoseconds, end_ps: Picoseconds, *activities: Activity) -> Picoseconds:
+        above = dict(zip(list(Activity)[1:], self._from_the_top.values(), strict=True))
+        total_ps = np.zeros(len(start_ps), np.int64)
+        for activity in activities:
+            total_ps += self._from_the_top[activity].within(start_ps, end_ps)
+            total_ps -= above[activity].within(start_ps, end_ps) if activity in above else 0
+        return total_ps
+
+    def collective_time(self, start_ps: Picoseconds, end_ps: Picoseconds) -> tuple[Picoseconds, Picoseconds]:
+        """In each window, how long collectives ran, and for how much of that compute hid them."""
+        total_ps = self._collectives.within(start_ps, end_ps)
+        exposed = self._exposed - self._from_the_top[Activity.COMPUTE_32_BIT]
+        return total_ps, total_ps - exposed.within(start_ps, end_ps)
 
     def changes(self) -> tuple[Picoseconds, Ints]:
         """The instants at which the activity may change, and the index of the one that begins at each."""
@@ -87,15 +106,18 @@ class ActivityMap:
             Activity.COPY_BETWEEN: self._for_the_loop(Role.COPY_BETWEEN),
             Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT),
             Activity.INPUT_SEND: self._for_the_loop(Role.INPUT_SEND),
-            Activity.COLLECTIVE: self._covering(tree.rows(Role.COLLECTIVE)),
+            Activity.COLLECTIVE: self._exposed,
             Activity.COMPILE: trace.compilation,
             Activity.LAUNCH: self._for_the_loop(*launching),
             Activity.COPY_IN: self._for_the_loop(Role.COPY_IN, Role.ENQUEUE),
-            Activity.HOST_OPS: self._for_the_loop(*running, Role.GRAPH_RUN),
+            Activity.HOST_OPS: self._for_the_loop(*running, Role.GRAPH_RUN, Role.ITERATOR),
             Activity.PYTHON: self._for_the_loop(Role.OTHER),
         }
 
     def _covering(self, rows: Rows) -> Intervals:
+        if self._plane is not None:
+            tree = self._trace.tree
+            rows = rows[(tree.plane(rows) == self._plane) | tree.in_lane(rows, *HOST_LANES)]
         return Intervals.covering(self._trace.events.start_ps[rows], self._trace.events.end_ps[rows])
 
     def _for_the_loop(self, *roles: Role) -> Intervals:

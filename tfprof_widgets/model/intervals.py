@@ -8,6 +8,8 @@ import numpy as np
 
 from tfprof_widgets.arrays import Picoseconds
 
+_FOREVER_PS = 2**62
+
 
 @dataclass(frozen=True)
 class Intervals:
@@ -27,6 +29,13 @@ class Intervals:
         if not (len(self.start_ps) and len(other.start_ps)):
             return self if len(self.start_ps) else other
         return self.covering(np.append(self.start_ps, other.start_ps), np.append(self.end_ps, other.end_ps))
+
+    def __sub__(self, other: Intervals) -> Intervals:
+        return (self._complement() | other)._complement()
+
+    def _complement(self) -> Intervals:
+        start_ps, end_ps = np.append(-_FOREVER_PS, self.end_ps), np.append(self.start_ps, _FOREVER_PS)
+        return Intervals(start_ps[start_ps < end_ps], end_ps[start_ps < end_ps])
 
     def within(self, start_ps: Picoseconds, end_ps: Picoseconds) -> Picoseconds:
         """How much of each window is covered."""

@@ -49,6 +49,8 @@ class Device:
     model: str
     active: bool
     """Whether the capture has any of its events."""
+    peak_gflops_per_s: float
+    peak_gbytes_per_s: float
 
 
 def is_derived(line: Line) -> bool:
@@ -84,10 +86,23 @@ def find_devices(events: Events, lanes: Ints) -> list[Device]:
         line.plane for line, lane in zip(events.lines, lanes, strict=True) if lane and line.rows.stop > line.rows.start
     }
     return [
-        Device(index, plane.name.removeprefix("/device:"), kind, _model(plane, kind), index in active)
+        Device(
+            index,
+            plane.name.removeprefix("/device:"),
+            kind,
+            _model(plane, kind),
+            index in active,
+            1e3 * _peak(plane, "peak_teraflops_per_second"),
+            _peak(plane, "peak_hbm_bw_gigabytes_per_second"),
+        )
         for index, plane in enumerate(events.planes)
         if (kind := _device_kind(plane))
     ]
+
+
+def _peak(plane: Plane, stat: str) -> float:
+    value = plane.stat(stat)
+    return float(value) if isinstance(value, int | float) and value > 0 else np.nan
 
 
 def _model(plane: Plane, kind: str) -> str:

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict, deque
 
 import numpy as np
-import pandas as pd
 
 from tfprof_widgets.arrays import Ints, Rows, distinct, in_threads
 from tfprof_widgets.model import loops
@@ -38,8 +37,35 @@ def handovers(tree: Tree) -> Ints:
     """Links that pass on no step: a thread pool's tasks, and elements through tf.data's buffers."""
     linker = _Linker(tree)
     linker.contexts(bookkeeping=True)
-    linker.elements()
+    produces, produce_keys, consumes, consume_keys = element_keys(tree)
+    # Consuming begins with waiting, before the element exists, so its end says which one it got.
+    times_ps = tree.events.start_ps[produces], tree.events.end_ps[consumes]
+    linker.link[consumes] = match(produces, produce_keys, times_ps[0], consume_keys, times_ps[1])
     return linker.link
+
+
+def element_keys(tree: Tree) -> tuple[Rows, Ints, Rows, Ints]:
+    """The events that put an element in a tf.data buffer, and those that take one out, each with its key."""
+    integers = tree.events.integers
+    iterators = tree.rows(Role.ITERATOR)
+    around = tree.enclosing(iterators, Role.ITERATOR, Role.PRODUCE)
+    inputs = np.flatnonzero((around >= 0) & tree.plays(around, Role.PRODUCE))
+    produces, first_inputs = np.unique(around[inputs], return_index=True)
+    produce_keys = _key(integers("parent_id", iterators[inputs[first_inputs]]), integers("element_id", produces))
+
+    consumes = tree.rows(Role.CONSUME)
+    consumers = tree.enclosing(consumes, Role.ITERATOR)
+    consumes, consumers = consumes[consumers >= 0], consumers[consumers >= 0]
+    buffers, buffer = np.unique(consumers, return_inverse=True)
+    return produces, produce_keys, consumes, _key(integers("id", buffers)[buffer], integers("element_id", consumes))
+
+
+def match(candidates: Ints, candidate_keys: Ints, candidate_times: Ints, keys: Ints, times: Ints) -> Ints:
+    """For each key, the last candidate that has it and is not later; else the first that has it; else -1."""
+    order = np.lexsort((candidate_times, candidate_keys))
+    found = np.empty(len(keys), np.int64)
+    loops.match_producers(keys, times, candidate_keys[order], candidate_times[order], found)
+    return np.append(candidates[order], -1)[found]
 
 
 def _key(*parts: Ints) -> Ints:
@@ -57,18 +83,10 @@ class _Linker:
         self.events = tree.events
         self.link = np.full(len(tree.events), -1, np.int32)
 
-    def _join(
-        self, producers: Ints, producer_keys: Ints, consumers: Rows, keys: Ints, by_ps: Ints | None = None
-    ) -> None:
-        if not len(producers):
-            return
-        start_ps = self.events.start_ps
-        order = np.lexsort((start_ps[producers], producer_keys))
-        producers = producers[order]
-        found = np.empty(len(consumers), np.int64)
-        consumed_ps = (start_ps if by_ps is None else by_ps)[consumers]
-        loops.match_producers(keys, consumed_ps, producer_keys[order], start_ps[producers], found)
-        self.link[consumers] = np.append(producers, -1)[found]
+    def _join(self, producers: Ints, producer_keys: Ints, consumers: Rows, keys: Ints) -> None:
+        if len(producers):
+            start_ps = self.events.start_ps
+            self.link[consumers] = match(producers, producer_keys, start_ps[producers], keys, start_ps[consumers])
 
     def _join_on(self, producers: Rows, consumers: Rows, *stats: str) -> None:
         if len(producers) and len(consumers):
@@ -88,15 +106,6 @@ class _Linker:
         stats = ("_pt", producers), ("_p", producers), ("_ct", consumers), ("_c", consumers)
         parts = in_threads(lambda stat: integers(*stat, missing=0), stats)
         self._join(producers, _key(*parts[:2]), consumers, _key(*parts[2:]))
-
-    def elements(self) -> None:
-        rows = self._having("element_id")
-        names = self.events.names_of(rows)
-        kinds = pd.factorize(np.array([re.sub("Produce$|Consume$", "", name) for name in names.labels], object))[0]
-        keys = _key(kinds[names.codes], self.events.integers("element_id", rows))
-        produces, consumes = names.contain("Produce$"), names.contain("Consume$")
-        # Consuming begins with waiting, before the element exists, so its end says which one it got.
-        self._join(rows[produces], keys[produces], rows[consumes], keys[consumes], self.events.end_ps)
 
     def launches(self) -> None:
         launches = self.tree.rows(Role.LAUNCH)

@@ -15,6 +15,16 @@ from tfprof_widgets.read.hlo import Programs
 _16_BIT_KERNEL = re.compile(
     r"half|bfloat16|fp16|(?<![a-z])b?f16|h884|h1688|h16816|hgemm|nvjet_\w*?[ht]s[ht]_|^Cijk_\w+?_[BH]{1,2}S?_?BH_"
 )
+_HOST_OP_ROLES = (
+    Role.OP,
+    Role.ITERATOR,
+    Role.HOST_COLLECTIVE,
+    Role.INPUT_WAIT,
+    Role.INPUT_SEND,
+    Role.ENQUEUE,
+    Role.XLA_OP,
+    Role.EAGER,
+)
 _16_BIT_SHAPE = "half|bfloat16"
 
 
@@ -30,6 +40,11 @@ class OpEvents:
     """Without the ops directly inside."""
     eager: Mask
 
+    def of(self, rows: Rows) -> Ints:
+        """Each event's op, or -1."""
+        found = np.searchsorted(self.rows, rows)
+        return np.where(np.append(self.rows, -1)[found] == rows, np.append(self.op, -1)[found], -1)
+
 
 @dataclass(frozen=True)
 class Ops:
@@ -37,13 +52,14 @@ class Ops:
     host: OpEvents
     device: OpEvents
     rows_16_bit: Rows
+    programs: Programs
 
 
 def find_ops(tree: Tree, origin: Ints) -> Ops:
     finder = _OpFinder(tree, origin)
     host = finder.on_host()
     device, rows_16_bit = finder.on_device()
-    return Ops(list(finder.numbers), host, device, rows_16_bit)
+    return Ops(list(finder.numbers), host, device, rows_16_bit, finder.programs)
 
 
 class _OpFinder:
@@ -60,7 +76,7 @@ class _OpFinder:
 
     def on_host(self) -> OpEvents:
         tree, events = self.tree, self.events
-        rows = tree.rows(Role.OP, Role.INPUT_WAIT, Role.INPUT_SEND, Role.ENQUEUE, Role.XLA_OP, Role.EAGER)
+        rows = tree.rows(*_HOST_OP_ROLES)
         if len(aggregates := self._aggregates(*HOST_LANES)):
             rows = np.union1d(rows, aggregates)
         names = events.name[rows]

@@ -29,6 +29,11 @@ class Role(IntEnum):
     EXECUTOR = auto()
     OP = auto()
     XLA_OP = auto()
+    HOST_COLLECTIVE = auto()
+    ITERATOR = auto()
+    PRODUCE = auto()
+    CONSUME = auto()
+    DATA_FUNCTION = auto()
     INPUT_WAIT = auto()
     INPUT_SEND = auto()
     """The host hands a fetched batch to the device, and waits until it is copied."""
@@ -65,7 +70,12 @@ _HOST_RULES: _Rules = {
     Role.CALL: r"PjitFunction\(|JaxCompiledFunction\(|PmapFunction",
     Role.COMPILE: r"tf\.function-graph_building|trace_to_jaxpr|lower_sharding_computation|backend_compile"
     r"|(Cpu|Gpu)Compiler::|PjRt\w*::Compile|HLO Transforms",
-    Role.OP: r"Iterator::|[^: ]+:\w+$",
+    Role.ITERATOR: r"Iterator::",
+    Role.PRODUCE: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Produce$",
+    Role.CONSUME: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Consume$",
+    Role.DATA_FUNCTION: r"InstantiatedCapturedFunction::Run",
+    Role.HOST_COLLECTIVE: r"[^: ]+:Collective(Reduce|Gather|Bcast|AllToAll)\w*$",
+    Role.OP: r"[^: ]+:\w+$",
 }
 _STREAM_RULES: _Rules = {
     Role.COPY_IN: r"(?i:MemcpyH(To|2)D|CopyHostToDevice)",
@@ -117,7 +127,7 @@ def _refine_by_stats(events: Events, lanes: Ints, role: Bytes) -> None:
     role[on_host("correlation_id", *plain, Role.ENQUEUE, Role.INPUT_WAIT)] = Role.LAUNCH
     role[on_host("hlo_op", *plain)] = Role.XLA_OP
     role[on_host("tf_function_call", *plain)] = Role.CALL
-    role[on_host("_ipl_stage_name", *plain)] = Role.INPUT_WAIT
+    role[on_host("_ipl_stage_name", *plain, Role.ITERATOR)] = Role.INPUT_WAIT
     roots = on_host("_r", *plain)
     role[roots[events.integers("_r", roots) > 0]] = Role.MARKER
     role[on_host("step_num", *plain)] = Role.MARKER

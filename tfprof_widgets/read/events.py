@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Ints, Mask, Picoseconds, Rows, distinct
+from tfprof_widgets.arrays import Floats, Ints, Mask, Picoseconds, Rows, distinct
 from tfprof_widgets.read import wire
 from tfprof_widgets.read.plane import KIND, VALUE, VALUE_END, Plane, StatValue, no_stats
 
 _INDEXED_STATS = [
     *("_a", "_r", "_p", "_c", "id", "run_id", "correlation_id", "group_id", "step_name", "step_num"),
     *("tf_function_call", "tf_op", "level 0", "hlo_op", "shape", "is_eager", "_ipl_stage_name"),
-    *("device_duration_ps", "element_id", "kernel_details", "bytes_allocated"),
+    *("device_duration_ps", "kernel_details", "bytes_allocated"),
 ]
 _STAT_FLAGS = {stat: 2 << bit for bit, stat in enumerate(_INDEXED_STATS)}
 
@@ -122,6 +122,12 @@ class Events:
         """Signed and unsigned values alike as 64-bit patterns, since one id can be stored as either."""
         found = self._find(stat, rows)
         return np.where((found[:, KIND] == wire.INT) | (found[:, KIND] == wire.UINT), found[:, VALUE], missing)
+
+    def numbers(self, stat: str, rows: Rows) -> Floats:
+        """NaN where there is none."""
+        kind, value, _ = self._find(stat, rows).T
+        is_integer = (kind == wire.INT) | (kind == wire.UINT)
+        return np.where(is_integer, value, np.where(kind == wire.DOUBLE, value.copy().view(np.float64), np.nan))
 
     def texts(self, stat: str, rows: Rows) -> Texts:
         codes = np.zeros(len(rows), np.int64)

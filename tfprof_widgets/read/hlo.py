@@ -21,6 +21,8 @@ class Instruction(NamedTuple):
     op_name: str
     is_16_bit: bool
     """Its result or one of its operands is."""
+    source: str
+    """The file and line of the Python that made it."""
 
 
 class Programs:
@@ -39,6 +41,10 @@ class Programs:
                         for key in ((module, _unsigned(program_id)), (module, "")):
                             self._protos[key] = plane.data, start, end
 
+    def module_of(self, program_id: str) -> str:
+        wanted = _unsigned(program_id)
+        return next((module for module, known in self._protos if wanted and known == wanted), "")
+
     def instruction(self, module: str, program_id: str, name: str) -> Instruction | None:
         """Without a `program_id`, the module's name alone finds the program."""
         key = module, _unsigned(program_id)
@@ -55,11 +61,12 @@ def _unsigned(program_id: str) -> str:
 
 
 def _instructions(proto: Messages) -> dict[str, Instruction]:
-    computations = proto.child(1).children(3)
+    module = proto.child(1)
+    computations = module.children(3)
     instructions = computations.children(2)
     metadata = instructions.child(7)
     facts = instructions.text(2), metadata.text(1), metadata.text(2), _touch_16_bits(instructions).tolist()
-    parsed = list(map(Instruction, *facts))
+    parsed = list(map(Instruction, *facts, _sources(metadata, module.child(17))))
     _name_after_bodies(parsed, instructions, computations.integer(5)[instructions.owners])
     return dict(zip(instructions.text(1), parsed, strict=True))
 
@@ -74,7 +81,20 @@ def _name_after_bodies(parsed: list[Instruction], instructions: Messages, comput
     bodies, callers = instructions.packed_integers(38)
     for body, caller in zip(bodies.tolist(), callers.tolist(), strict=True):
         if parsed[caller].opcode == "fusion" and not parsed[caller].op_name and body in main:
-            parsed[caller] = parsed[caller]._replace(op_type=main[body].op_type, op_name=main[body].op_name)
+            parsed[caller] = main[body]._replace(opcode="fusion", is_16_bit=parsed[caller].is_16_bit)
+
+
+def _sources(metadata: Messages, frame_index: Messages) -> list[str]:
+    """Newer XLA gives a stack frame in place of a file and line. The index's ids count from 1."""
+    files = dict(enumerate(frame_index.all_texts(1), 1))
+    locations = frame_index.children(3)
+    places = dict(
+        enumerate(zip(map(files.get, locations.integer(1).tolist()), locations.integer(3).tolist(), strict=True), 1)
+    )
+    frames = dict(enumerate(map(places.get, frame_index.children(4).integer(1).tolist()), 1))
+    own = zip(metadata.text(3), metadata.integer(4).tolist(), metadata.integer(15).tolist(), strict=True)
+    found = ((file, line) if file else frames.get(frame) for file, line, frame in own)
+    return [f"{place[0]}:{place[1]}" if place and place[0] else "" for place in found]
 
 
 def _touch_16_bits(instructions: Messages) -> Mask:

@@ -21,7 +21,9 @@ class Column(NamedTuple):
     format: Format = "text"
     help: str = ""
     bar: bool = False
-    """Draw a percentage as a bar behind its number."""
+    """Draw a percentage as a bar beside its number."""
+    shown: str = ""
+    """The key of a shorter text to show. Search, copying and export use the whole one."""
 
 
 class Figure(NamedTuple):
@@ -58,21 +60,24 @@ def card(title: str, *children: Block | None, note: str = "", span: int = 12) ->
     }
 
 
+def text(words: str) -> Block:
+    """Code stands between backticks."""
+    return {"type": "text", "words": words}
+
+
 def empty(message: str) -> Block:
     return {"type": "empty", "message": message}
 
 
 def finding(row: Any, *, leads: bool) -> Block:
-    link = {"tab": row.tab, "category" if row.tab == "Trace" else "search": row.search} if row.tab else None
-    return {
-        "type": "finding",
-        "kind": row.kind,
-        "severity": row.severity,
-        "message": row.message,
-        "fix": row.fix,
-        "leads": leads,
-        "link": link,
-    }
+    sought = {"Trace": "category", "Memory": "memory"}.get(row.tab, "search")
+    link = {"tab": row.tab, sought: row.search} if row.tab else None
+    return verdict(row.kind, row.message, row.fix, link, leads=leads)
+
+
+def verdict(kind: str, message: str, fix: str = "", link: Link | None = None, *, leads: bool = True) -> Block:
+    """`kind` is a finding's, which gives it its colour."""
+    return {"type": "finding", "kind": kind, "message": message, "fix": fix, "leads": leads, "link": link}
 
 
 def figures(*items: Figure) -> Block:
@@ -85,6 +90,14 @@ def facts(items: Mapping[str, str]) -> Block:
 
 def toggle(parameter: str, label: str) -> Block:
     return {"parameter": parameter, "label": label}
+
+
+def choice(parameter: str, label: str, options: Mapping[Any, str], value: Any) -> Block:
+    return {"parameter": parameter, "label": label, "options": list(options.items()), "value": value}
+
+
+def controls(*items: Block) -> Block:
+    return {"type": "controls", "items": list(items)}
 
 
 def chart(
@@ -135,7 +148,9 @@ def table(
 
     A row follows `link`, completed with its values in `link_columns`.
     """
-    keys = dict.fromkeys([*(column.key for column in columns), *link_columns])
+    keys = dict.fromkeys(
+        filter(None, [*(key for column in columns for key in (column.key, column.shown)), *link_columns])
+    )
     return {
         "type": "table",
         "label": label,
@@ -155,4 +170,4 @@ def table(
 def _values(column: "pd.Series[Any]") -> Any:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan)
-    return column.fillna("").tolist()
+    return column.astype(object).where(column.notna(), "").tolist()

@@ -42,7 +42,11 @@ def overview(profile: Profile, host: str | None = None, *, charts: bool = True) 
         note = f"{counted(len(headline.slowest), 'step')}, {sources}" + (
             "; the slowest host at each" * (len(environment) > 1)
         )
-        chart = steps.step_time_block(headline.slowest) if charts else blocks.placeholder(steps.HEIGHT)
+        chart = (
+            steps.step_time_block(headline.slowest, profile.plot.step_time(host))
+            if charts
+            else blocks.placeholder(steps.HEIGHT)
+        )
         by_step = blocks.card("Step time", chart, note=note, span=7)
     else:
         why = (

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import plotly.graph_objects as go
 
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
-from tfprof_widgets.errors import unknown_choice
-from tfprof_widgets.views.charts import capture_time, shares, steps
+from tfprof_widgets.errors import ProfileError, unknown_choice
+from tfprof_widgets.text import short_kernel_name
+from tfprof_widgets.views.charts import capture_time, input_time, pod, roofline, shares, steps
+from tfprof_widgets.views.charts import memory as memory_chart
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -37,3 +39,42 @@ class Plots:
         ops = self._profile.op_stats(idle, host)
         side = side or (DEVICE if (ops["side"] == DEVICE).any() else HOST)
         return shares.ring(shares.slices(ops[ops["side"] == side], by, "self_us"))
+
+    def input_time(self, host: str | None = None) -> go.Figure:
+        """Each step, with its input time in red."""
+        return input_time.input_time(self._profile.headline(host).slowest)
+
+    def input_range(self, host: str | None = None) -> go.Figure:
+        """The least, mean and most input time over the workers at each step."""
+        return input_time.input_range(self._profile.pod_stats(host))
+
+    def input_breakdown(self, host: str | None = None) -> go.Figure:
+        """The host's input time by category."""
+        return input_time.input_breakdown(self._profile.input_breakdown(host))
+
+    def kernel_time(self, count: int = 10, host: str | None = None) -> go.Figure:
+        """The kernels with most time."""
+        return shares.ring(
+            shares.slices(self._profile.kernel_stats(host), "name", "total_us", count, short_kernel_name)
+        )
+
+    def roofline(self, host: str | None = None) -> go.Figure:
+        """Each XLA op's achieved rate against the device's limits, where FLOPs and bytes were recorded."""
+        return roofline.roofline(self._profile.hlo_stats(host), self._profile.devices(host))
+
+    def memory(self, memory: str | None = None, host: str | None = None) -> go.Figure:
+        """One memory over time. A long timeline is thinned, keeping its peaks and troughs."""
+        return memory_chart.memory_figure(self._profile.memory_timeline(memory, host), self._profile.steps(host))
+
+    def pod(self, step: int = 0, host: str | None = None) -> go.Figure:
+        """Each worker's time by category in one step."""
+        workers = self._profile.pod_stats(host)
+        if step not in workers["step"].to_numpy():
+            raise ProfileError(
+                f"There is no step {step}: the workers have {workers['step'].nunique()}, numbered from 0."
+            )
+        return pod.workers_in_step(workers, step)
+
+    def stragglers(self, host: str | None = None) -> go.Figure:
+        """How late each worker was in each step."""
+        return pod.lateness(self._profile.pod_stats(host))

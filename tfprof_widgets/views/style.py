@@ -17,7 +17,18 @@ CATEGORY_COLORS = {
     "collective": "#8c6d3f",
     "other": "#a3abb8",
 }
-SERIES_COLORS = ("#3d7fd9", "#1fae88", "#eda52b", "#8a63d2", "#6cc3ee", "#cc79a7", "#8c6d3f", "#2b5597")
+SERIES_COLORS = (
+    "#3d7fd9",
+    "#1fae88",
+    "#eda52b",
+    "#8a63d2",
+    "#6cc3ee",
+    "#cc79a7",
+    "#8c6d3f",
+    "#2b5597",
+    "#157f6a",
+    "#b9a3e6",
+)
 REST_COLOR = "#a3abb8"
 GRID_COLOR = "rgba(128, 138, 155, 0.2)"
 SHADE_COLOR = "rgba(128, 138, 155, 0.13)"

@@ -67,8 +67,10 @@ class Summary:
     def html(self) -> str:
         parts = [f"<p>{html.escape(self.title)}</p>"]
         for finding in self.findings:
-            fix = re.sub("`([^`]*)`", r"<code>\1</code>", html.escape(finding["fix"]))
-            parts.append(f"<p><b>{html.escape(finding['message'])}</b><br>Next step: {fix}</p>")
+            message, fix = (
+                re.sub("`([^`]*)`", r"<code>\1</code>", html.escape(finding[key])) for key in ("message", "fix")
+            )
+            parts.append(f"<p><b>{message}</b><br>Next step: {fix}</p>")
         for heading, cells in self.tables:
             table = cells.to_html(index=False, header=_has_header(cells), border=0) if len(cells) else ""
             parts.append(f"<h4>{html.escape(heading)}</h4>{table}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
-from tfprof_widgets.views import trace
+from tfprof_widgets.views import data, kernels, memory, trace
 from tfprof_widgets.views.blocks import Block
 from tfprof_widgets.views.codec import encode
+from tfprof_widgets.views.input_pipeline import input_pipeline
 from tfprof_widgets.views.op_stats import op_stats
 from tfprof_widgets.views.overview import overview
+from tfprof_widgets.views.pod import pod
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -38,10 +40,23 @@ class Tab:
     """The columns that identify one of its rows."""
 
 
+def _each_of(
+    parameter: str, options: Callable[[Profile, str | None], Iterable[Any]]
+) -> Callable[[Profile, str | None], list[Parameters]]:
+    """None stands for the first option."""
+    return lambda profile, host: [{parameter: option} for option in (None, *options(profile, host))]
+
+
 TABS = {
     tab.name: tab
     for tab in (
         Tab("Overview", overview),
+        Tab(
+            "Input pipeline",
+            input_pipeline,
+            selectable=lambda profile, host: profile.input_ops(host),
+            key=("op", "category"),
+        ),
         Tab(
             "Op stats",
             op_stats,
@@ -51,6 +66,22 @@ TABS = {
             key=("side", "type", "name"),
         ),
         Tab("Trace", trace.trace),
+        Tab(
+            "Kernels",
+            kernels.kernels,
+            parameters=("top_kernels",),
+            choices=lambda profile, host: [{"top_kernels": count} for count in kernels.TOP_KERNELS],
+            selectable=lambda profile, host, top_kernels: profile.kernel_stats(host),
+            key=("name", "op", "block", "grid"),
+        ),
+        Tab("Memory", memory.memory, parameters=("memory",), choices=_each_of("memory", memory.options)),
+        Tab("Pod", pod),
+        Tab(
+            "tf.data",
+            data.data,
+            parameters=("pipeline",),
+            choices=_each_of("pipeline", data.options),
+        ),
     )
 }
 

@@ -27,3 +27,33 @@ class TraceWidget(TraceControls):
     """Every event on a timeline. The selected events are `selection`."""
 
     _tabs = ("Trace",)
+
+
+class InputPipelineWidget(ProfileWidget):
+    """How much training waits for input, and where the host's input time goes."""
+
+    _tabs = ("Input pipeline",)
+
+
+class DataBottleneckWidget(ProfileWidget):
+    """Each tf.data pipeline as a graph, with its slowest stage and the fix."""
+
+    _tabs = ("tf.data",)
+
+
+class KernelStatsWidget(ProfileWidget):
+    """Time by GPU kernel and by XLA op. The selected kernels are `selection`."""
+
+    _tabs = ("Kernels",)
+
+
+class MemoryWidget(ProfileWidget):
+    """Memory over time, and what held it at any moment."""
+
+    _tabs = ("Memory",)
+
+
+class PodWidget(ProfileWidget):
+    """Each worker in each step."""
+
+    _tabs = ("Pod",)

@@ -16,6 +16,7 @@ from tfprof_widgets.progress import Progress
 from tfprof_widgets.read.runs import PathLike
 from tfprof_widgets.views import trace
 from tfprof_widgets.views.codec import encode
+from tfprof_widgets.views.kernels import TOP_KERNELS
 from tfprof_widgets.views.summary import Summary
 from tfprof_widgets.views.tabs import PLOTLY, TABS, Tab, answer, outline, plotly_packet
 
@@ -33,6 +34,18 @@ class ProfileWidget(anywidget.AnyWidget):
     host = traitlets.Unicode(None, allow_none=True, help="None means all hosts.").tag(sync=True)
     theme = traitlets.Enum(["auto", "light", "dark"], "auto").tag(sync=True)
     idle = traitlets.Bool(False, help="Whether Op stats includes idle time.").tag(sync=True)
+    top_kernels = traitlets.Int(TOP_KERNELS[0], min=1, help="How many kernels the ring shows.").tag(sync=True)
+    memory = traitlets.Unicode(None, allow_none=True, help="An allocator, or `host/allocator`.").tag(sync=True)
+    at_ms = traitlets.Float(None, allow_none=True, help="The moment of the memory breakdown. None is the peak.").tag(
+        sync=True
+    )
+    pipeline = traitlets.Unicode(None, allow_none=True, help="A pipeline, or `host/pipeline`.").tag(sync=True)
+    rank = traitlets.Int(None, allow_none=True, min=0, help="The pipeline's call; 0 is the slowest, None all.").tag(
+        sync=True
+    )
+    step = traitlets.Int(None, allow_none=True, min=0, help="The step in the Pod tab. None is a typical one.").tag(
+        sync=True
+    )
     selection = traitlets.Instance(
         pd.DataFrame, (), help="The selected rows. Assign rows of the same table to select them."
     )
@@ -107,6 +120,7 @@ class ProfileWidget(anywidget.AnyWidget):
     def _show_run(self, change: Any) -> None:
         if change.old:
             with self.hold_sync():
+                self.memory = self.pipeline = self.at_ms = self.rank = self.step = None
                 self.host = self.host if self.host in self.profile.hosts else None
                 self._describe()
 

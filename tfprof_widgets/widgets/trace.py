@@ -28,6 +28,7 @@ class TraceControls(ProfileWidget):
         if step not in steps.index:
             raise ProfileError(f"There is no step {step}: the capture has {len(steps)}, numbered from 0.")
         start_ms, step_ms = steps["start_ms"].iloc[step], steps["step_ms"].iloc[step]
+        self.step = step
         self.zoom(start_ms - _MARGIN * step_ms, start_ms + (1 + _MARGIN) * step_ms)
 
     def search(self, text: str) -> None:

@@ -7,7 +7,15 @@ import type { Context } from "./context";
 
 const CONFIG = { displayModeBar: false, doubleClick: "reset+autosize", showTips: false };
 
-export function drawChart(chart: Chart, context: Context): HTMLElement {
+/** For a block that changes what its chart shows. */
+export interface Live {
+  data(original: object[]): object[];
+  layout?(): object;
+  /** Called once, with a function that draws again. */
+  drawn(plot: PlotElement, redraw: () => void): void;
+}
+
+export function drawChart(chart: Chart, context: Context, live?: Live): HTMLElement {
   const plot = h("div", { class: "plot" });
   const element = h(
     "div",
@@ -22,7 +30,10 @@ export function drawChart(chart: Chart, context: Context): HTMLElement {
   );
   if (chart.figure) {
     loadPlotly(context.source, context.shadow)
-      .then((plotly) => context.signal.aborted || keepDrawn(plotly, element, plot, chart, context))
+      .then(
+        (plotly) =>
+          context.signal.aborted || keepDrawn(plotly, plot as HTMLElement as PlotElement, chart, context, live),
+      )
       .catch((error) => element.replaceChildren(h("div", { class: "error" }, error.message)));
   }
   const { legend } = chart;
@@ -46,7 +57,8 @@ function drawLegend(chart: Chart, context: Context): HTMLElement {
   return h("ul", { class: "legend" }, ...(items ?? []));
 }
 
-function keepDrawn(plotly: Plotly, element: HTMLElement, plot: HTMLElement, chart: Chart, context: Context): void {
+function keepDrawn(plotly: Plotly, plot: PlotElement, chart: Chart, context: Context, live?: Live): void {
+  const element = plot.parentElement as HTMLElement;
   const { data, layout } = chart.figure as NonNullable<Chart["figure"]>;
   const redraw = async () => {
     const width = element.clientWidth;
@@ -56,14 +68,16 @@ function keepDrawn(plotly: Plotly, element: HTMLElement, plot: HTMLElement, char
       font: { color: color("--muted") },
       hoverlabel: { bgcolor: color("--raised"), bordercolor: color("--border"), font: { color: color("--text") } },
     };
-    await plotly.react(plot, data, { ...layout, ...themed, width, uirevision: "kept" }, CONFIG);
+    await plotly.react(plot, live?.data(data) ?? data, { ...layout, ...themed, ...live?.layout?.(), width }, CONFIG);
     if (!element.hasAttribute("data-waiting")) return;
     element.removeAttribute("data-waiting");
+    live?.drawn(plot, redraw);
     const { link } = chart;
     if (link && context.hasTab(link.tab)) {
       element.classList.add("linked");
-      (plot as PlotElement).on("plotly_click", ({ points }) =>
-        context.follow(linkOf(link, chart, points[0].pointNumber)),
+      // A heat map's point is its row and its column.
+      plot.on("plotly_click", ({ points }) =>
+        context.follow(linkOf(link, chart, [points[0].pointNumber].flat().at(-1) ?? 0)),
       );
     }
   };

@@ -6,6 +6,10 @@ import { drawTable } from "../table/table";
 import { drawTrace } from "../trace/trace";
 import { drawChart } from "./chart";
 import type { Context } from "./context";
+import { drawControl } from "./control";
+import { drawFrames } from "./frames";
+import { drawGraph } from "./graph";
+import { drawMemory } from "./memory";
 
 export function draw(block: Block, context: Context): HTMLElement {
   switch (block.type) {
@@ -23,6 +27,16 @@ export function draw(block: Block, context: Context): HTMLElement {
       return drawChart(block, context);
     case "trace":
       return drawTrace(block, context);
+    case "text":
+      return h("p", { class: "note" }, ...prose(block.words));
+    case "controls":
+      return h("div", { class: "controls" }, ...block.items.map((control) => drawControl(control, context)));
+    case "graph":
+      return drawGraph(block, context);
+    case "memory":
+      return drawMemory(block, context);
+    case "frames":
+      return drawFrames(block, context);
     case "table":
       return drawTable(block, context);
   }
@@ -37,17 +51,17 @@ function card({ title, note, span, children }: Card, context: Context): HTMLElem
   );
 }
 
-function finding({ kind, severity, message, fix, leads, link }: Finding, context: Context): HTMLElement {
+function finding({ kind, message, fix, leads, link }: Finding, context: Context): HTMLElement {
   const isWarning = kind === "capture";
   return h(
     "section",
-    { class: `finding ${leads ? "leads" : ""}`, "data-kind": kind, "data-severity": severity },
+    { class: `finding ${leads ? "leads" : ""}`, "data-kind": kind },
     isWarning && icon("warning"),
     h(
       "div",
       { class: "words" },
-      h(leads ? "h2" : "p", { class: "message" }, message),
-      h("p", { class: "fix" }, leads && h("b", {}, isWarning ? "Fix: " : "Next step: "), ...prose(fix)),
+      h(leads ? "h2" : "p", { class: "message" }, ...prose(message)),
+      fix && h("p", { class: "fix" }, leads && h("b", {}, isWarning ? "Fix: " : "Next step: "), ...prose(fix)),
     ),
     link &&
       context.hasTab(link.tab) &&

@@ -16,14 +16,15 @@ export function columnLayout(table: Table): { template: string; minimumPx: numbe
   const stretchy = table.columns.some(({ format }) => format === "name") ? "name" : "text";
   const widths = table.columns.map((column) => {
     const values = table.data[column.key];
-    let characters = { name: 20, text: 0, flag: 3, count: 5 }[column.format as string] ?? (column.bar ? 12 : 7);
-    if (column.format === "text" || column.format === "count") {
+    let characters =
+      { name: 24, text: 0, flag: 7, count: 5, bytes: 8 }[column.format as string] ?? (column.bar ? 12 : 7);
+    if (["text", "count", "number"].includes(column.format)) {
       for (let row = 0; row < table.rows; row += Math.ceil(table.rows / 2000)) {
         characters = Math.max(characters, Math.min(formatted(values[row], column.format).length, 24));
       }
     }
     const swatch = table.colors && column === table.columns[0] ? 10 : 0;
-    return Math.max(characters, column.label.length + (table.fileName ? 0.5 : 0)) * CHARACTER_PX + PADDING_PX + swatch;
+    return Math.max(characters, column.label.length + 1) * CHARACTER_PX + PADDING_PX + swatch;
   });
   const template = table.columns.map(({ format }, index) =>
     format === stretchy ? `minmax(${widths[index]}px, 1fr)` : `${widths[index]}px`,
@@ -38,7 +39,12 @@ export function drawCell(table: Table, column: Column, row: number): HTMLElement
   if (column.format === "name") {
     const copy = copyButton("Copy name", () => text);
     copy.tabIndex = -1;
-    return h("div", { ...attributes, title: text }, ...cutInTheMiddle(text), copy);
+    return h(
+      "div",
+      { ...attributes, title: text },
+      ...cutInTheMiddle(column.shown ? String(table.data[column.shown][row]) : text),
+      copy,
+    );
   }
   const color = column === table.columns[0] && table.colors?.[row];
   return h(

@@ -52,8 +52,17 @@ function sorted(rows: Uint32Array, values: string[] | Float64Array, descending: 
   return Uint32Array.from(known.concat(Array.from(rows.filter((row) => Number.isNaN(values[row])))));
 }
 
+/** A table's file is named after the method that gives it, so that is the line which its query extends. */
+export function withQuery(code: string, table: Table, query: Query): string {
+  const method = `profile.${table.fileName.replace(".csv", "")}(`;
+  return code
+    .split("\n")
+    .map((line) => (line.startsWith(method) ? line + pandasCode(table, query) : line))
+    .join("\n");
+}
+
 /** The pandas that picks the same rows. */
-export function pandasCode(table: Table, { search, filters, sort }: Query): string {
+function pandasCode(table: Table, { search, filters, sort }: Query): string {
   const literal = JSON.stringify;
   const conditions = Object.entries(filters).map(([key, wanted]) =>
     wanted !== null && typeof wanted === "object"

@@ -1,12 +1,13 @@
 /** A table: its grid, its toolbar, and what selecting a row or following a link does. */
 
 import type { Context } from "../blocks/context";
+import { drawControl } from "../blocks/control";
 import { h, icon } from "../dom";
 import { count } from "../format";
-import type { Control, Link, Table } from "../spec";
+import type { Link, Table } from "../spec";
 import { downloadCsv } from "./csv";
 import { Grid } from "./grid";
-import { pandasCode, type Query, rowFinder } from "./query";
+import { type Query, rowFinder, withQuery } from "./query";
 
 export function drawTable(table: Table, context: Context): HTMLElement {
   return new TableView(table, context).element;
@@ -51,24 +52,13 @@ class TableView {
     this.search = h("input", { type: "search", placeholder: "Search", "aria-label": `Search ${table.label}`, input });
     this.element = h("div", { class: "table" }, interactive && this.toolbar(), this.grid.element);
     if (interactive)
-      context.register({ follow: (link) => this.follow(link), code: (base) => base + pandasCode(table, this.query) });
+      context.register({ follow: (link) => this.follow(link), code: (base) => withQuery(base, table, this.query) });
     if (table.selectable) context.store.watch(["_selected"], () => this.readSelection(), context.signal);
     this.update({});
     this.readSelection();
   }
 
   private toolbar(): HTMLElement {
-    const { store } = this.context;
-    const toggle = ({ parameter, label }: Control) => {
-      const change = () => store.set({ [parameter]: box.checked, _selected: { tab: "", rows: [] } });
-      const box: HTMLInputElement = h("input", {
-        type: "checkbox",
-        checked: Boolean(store.get(parameter)),
-        "data-parameter": parameter,
-        change,
-      });
-      return h("label", { class: "field" }, box, label);
-    };
     const download = h(
       "button",
       { type: "button", click: () => downloadCsv(this.table, this.rows) },
@@ -81,7 +71,7 @@ class TableView {
       this.search,
       this.chips,
       this.tally,
-      ...this.table.controls.map(toggle),
+      ...this.table.controls.map((control) => drawControl(control, this.context)),
       download,
     );
   }
@@ -117,6 +107,8 @@ class TableView {
 
   private follow(link: Link): void {
     const filters = Object.fromEntries(Object.entries(link).filter(([key]) => key in this.table.data));
+    const concerns = Object.keys(link).every((key) => key in this.table.data || key === "tab" || key === "search");
+    if (!concerns || !(Object.keys(filters).length || "search" in link)) return;
     this.update({ filters, search: String(link.search ?? "") });
     this.element.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }

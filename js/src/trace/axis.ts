@@ -1,17 +1,11 @@
 /** The time axis, counted from the start of the trace. */
 
-import { duration } from "../format";
+import { duration, timestamp } from "../format";
 import type { Scene } from "./scene";
 import type { Colors, Surface } from "./surface";
 import type { Viewport } from "./viewport";
 
 const TICK_SPACING_PX = 120;
-const UNITS: [number, string][] = [
-  [1e12, "s"],
-  [1e9, "ms"],
-  [1e6, "µs"],
-  [1e3, "ns"],
-];
 
 export function ticks(view: Viewport): { step: number; times: number[] } {
   const least = view.pixel * TICK_SPACING_PX;
@@ -19,14 +13,6 @@ export function ticks(view: Viewport): { step: number; times: number[] } {
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   const first = Math.ceil(view.from / step);
   return { step, times: Array.from({ length: Math.floor(view.to / step) - first + 1 }, (_, n) => (first + n) * step) };
-}
-
-/** With as many decimals as it takes to tell it from a time `precision` later. */
-export function timestamp(time: number, precision: number, scale = time): string {
-  const [size, unit] = UNITS.find(([size]) => Math.abs(scale) >= size) ?? UNITS[3];
-  const decimals = Math.max(Math.ceil(Math.log10(size / precision) - 1e-9), 0);
-  const [whole, fraction] = (time / size).toFixed(decimals).split(".");
-  return `${whole}${fraction ? `.${fraction.replace(/(\d{3})(?=\d{2})/g, "$1\u202f")}` : ""} ${unit}`;
 }
 
 export function paintAxis({ view, mark }: Scene, surface: Surface, colors: Colors): void {

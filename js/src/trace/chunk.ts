@@ -1,5 +1,7 @@
 /** Slices of a timeline as columns, sorted by level and start. The slices of a level don't overlap. */
 
+import { bisect } from "../bisect";
+
 export interface Chunk {
   /** It holds what overlaps this range. All times are in picoseconds. */
   from: number;
@@ -15,16 +17,6 @@ export interface Chunk {
   count: Int32Array | null;
   /** In a subset that was too large: how many of its events come before these. */
   before?: number;
-}
-
-/** The first index in a range at which a test, once true always true, holds. */
-export function bisect(low: number, high: number, test: (index: number) => boolean): number {
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (test(middle)) high = middle;
-    else low = middle + 1;
-  }
-  return low;
 }
 
 /** The first slice of a level that ends at or after a time. */

@@ -1,7 +1,8 @@
 /** One host's trace: what the browser holds of it, and how it gets more. `views/trace.py` answers. */
 
+import { bisect } from "../bisect";
 import type { Source } from "../host";
-import { bisect, type Chunk, filtered, levelOf, overlapping } from "./chunk";
+import { type Chunk, filtered, levelOf, overlapping } from "./chunk";
 
 export interface Index {
   extent: [number, number];
@@ -76,6 +77,11 @@ export class HostTrace {
       label: this.index.stacks.label[chunk.stack[at]],
       count: chunk.count?.[at] ?? 1,
     };
+  }
+
+  /** The detail, unless the summary looks the same at this scale and is far less to walk through. */
+  detailFor(pixel: number): Chunk | undefined {
+    return this.index.summary.resolution > pixel ? this.detail : undefined;
   }
 
   /** The best chunk for a time. */

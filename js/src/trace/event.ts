@@ -1,8 +1,7 @@
 /** The details of one event. */
 
 import { copyButton, cutInTheMiddle, h } from "../dom";
-import { count, duration } from "../format";
-import { timestamp } from "./axis";
+import { count, duration, timestamp } from "../format";
 import type { Details, Slice } from "./data";
 
 const LINKS_AT_A_TIME = 50;

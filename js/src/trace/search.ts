@@ -1,8 +1,9 @@
 /** Highlighting events by text or by a link from another tab, and stepping through them. */
 
+import { bisect } from "../bisect";
 import { h, icon, iconButton } from "../dom";
 import { count } from "../format";
-import { bisect, type Chunk } from "./chunk";
+import type { Chunk } from "./chunk";
 import type { HostTrace, Index, Slice } from "./data";
 import type { Highlight, Scene } from "./scene";
 import type { Selection } from "./selection";

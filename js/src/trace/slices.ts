@@ -3,7 +3,8 @@
  * so a frame costs about one step for each pixel of width however many events there are.
  */
 
-import { bisect, type Chunk, firstReaching } from "./chunk";
+import { bisect } from "../bisect";
+import { type Chunk, firstReaching } from "./chunk";
 import { colorOf, inkOn, pixelOf } from "./colors";
 import type { HostTrace } from "./data";
 import type { Band } from "./layout";
@@ -38,13 +39,12 @@ export class SlicePainter {
       bands.forEach((band, index) => {
         const { trace } = band;
         const { summary } = trace.index;
+        const detail = trace.detailFor(this.scene.view.pixel);
         const own = highlight?.shades ? undefined : highlight?.byTrace.get(trace);
         const alphaOf = (stack: number) => (!own || own.stacks[stack] ? OPAQUE : FAINT);
-        const [left, right] = trace.detail
-          ? [trace.detail.from, trace.detail.to].map((time) => this.column(time))
-          : [0, 0];
+        const [left, right] = detail ? [detail.from, detail.to].map((time) => this.column(time)) : [0, 0];
         this.scan(rowOf(index), summary, band, 0, left, alphaOf, true);
-        if (trace.detail) this.scan(rowOf(index), trace.detail, band, left, right, alphaOf, true);
+        if (detail) this.scan(rowOf(index), detail, band, left, right, alphaOf, true);
         this.scan(rowOf(index), summary, band, right, canvas.width, alphaOf, true);
         // A match can share its pixel with other events, and must win it.
         if (own?.matches) this.scan(rowOf(index), own.matches, band, 0, canvas.width, alphaOf, false);

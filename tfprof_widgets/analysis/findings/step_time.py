@@ -1,28 +1,28 @@
 """The causes that step time itself points to."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
 
 import pandas as pd
 
 from tfprof_widgets.analysis.categories import time_in
+from tfprof_widgets.analysis.data.pipelines import INPUT_BOUND_PCT
+from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import HIGH, INFO, MEDIUM, Finding
-from tfprof_widgets.analysis.headline import Headline
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.analysis.overview import percent
+from tfprof_widgets.analysis.pod import stragglers
 from tfprof_widgets.analysis.step_times import EPOCH_START
-from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.model.activity import Activity
-from tfprof_widgets.model.op_names import DATASET_TYPE, UNKNOWN_TYPE
+from tfprof_widgets.model.op_names import UNKNOWN_TYPE
 from tfprof_widgets.units import counted, duration, share
 
-OP_STATS, TRACE = "Op stats", "Trace"
+OP_STATS, TRACE, DATA, POD = "Op stats", "Trace", "tf.data", "Pod"
 
 _SEVERE_PCT = 30
 _WORTH_FIXING_PCT = {
-    "input": 10,
+    "input": INPUT_BOUND_PCT,
     "compilation": 10,
+    "straggler": 10,
     "transfer": 15,
     "collective": 15,
     "kernel-launch": 20,
@@ -58,34 +58,23 @@ _FIXES = {
 }
 
 
-@dataclass(frozen=True)
-class Evidence:
-    hosts: Sequence[HostSummary]
-    headline: Headline
-    ops: pd.DataFrame
-
-    @cached_property
-    def uses_device(self) -> bool:
-        return any(host.uses_device for host in self.hosts)
-
-    @property
-    def of_what(self) -> str:
-        return f"of {self.headline.recurring_basis}"
-
-    def time_ms(self, *activities: Activity) -> float:
-        return float(time_in(self.headline.recurring_ms, *activities).sum())
-
-    def share_pct(self, *activities: Activity) -> float:
-        return percent(self.time_ms(*activities), self.time_ms(*Activity))
-
-    def fix(self, kind: str) -> str:
-        return _FIXES[kind, self.hosts[0].framework]
+def _fix(evidence: Evidence, kind: str) -> str:
+    return _FIXES[kind, evidence.hosts[0].framework]
 
 
 def time_faults(evidence: Evidence) -> list[Finding]:
     """Those worth fixing, the costliest first."""
-    found = [*_input(evidence), *_compilation(evidence), *_python(evidence), *_device_left_waiting(evidence)]
-    return sorted(found, key=lambda finding: -finding.gain_pct)
+    late = list(_stragglers(evidence))
+    late_pct = sum(finding.share_pct for finding in late)
+    found = [
+        *late,
+        *_input(evidence),
+        *_compilation(evidence),
+        *_python(evidence),
+        *_device_left_waiting(evidence, late_pct),
+    ]
+    # What a straggler spends its extra time on shows as a fault of about the same size. The worker is the news.
+    return sorted(found, key=lambda finding: -finding.gain_pct * (1.5 if finding.kind == "straggler" else 1))
 
 
 def _fault(kind: str, share_pct: float, worth_as: str = "", **words: str) -> Iterator[Finding]:
@@ -97,29 +86,56 @@ def _fault(kind: str, share_pct: float, worth_as: str = "", **words: str) -> Ite
 def _input(evidence: Evidence) -> Iterator[Finding]:
     waiting = Activity.INPUT_WAIT, Activity.INFEED
     share_pct = evidence.share_pct(*waiting)
-    ops = evidence.ops
-    in_pipeline = ops[ops["input"] & ~ops["type"].str.contains(f"^{DATASET_TYPE}$|Iterator")]
-    # Naming a cheap op would point away from a slow stage that runs none.
-    costly = in_pipeline[in_pipeline["self_us"] / 1e3 > evidence.time_ms(*waiting) / 4]
-    heaviest = str(costly["type"].iloc[0]) if len(costly) else ""
-
+    if not share_pct >= INPUT_BOUND_PCT:
+        return
     recurring = evidence.headline.recurring
     stalls_ms = time_in(recurring[recurring["kind"] == EPOCH_START], *waiting)
-    fix = evidence.fix("input")
     if stalls_ms.sum() > evidence.time_ms(*waiting) / 2:
         message = (
-            f"Each epoch starts by waiting {duration(stalls_ms.mean())} for its first batch, "
-            f"{share(share_pct, 0)} {evidence.of_what}."
+            f"Each epoch starts by waiting {duration(stalls_ms.mean())} for its first "
+            f"batch, {share(share_pct, 0)} {evidence.of_what}"
         )
-        fix = "Shuffle file names before decoding them, shrink the `shuffle` buffer, or `.cache()` before it."
     else:
         message = "The run is input-bound: " if share_pct >= _SEVERE_PCT else "Input holds the run back: "
         message += f"{share(share_pct, 0)} {evidence.of_what} is spent waiting for data"
-        message += f", and the pipeline's heaviest op is {heaviest}." if heaviest else "."
-    subject = heaviest or "input pipeline"
-    return _fault(
-        "input", share_pct, subject=subject, message=message, fix=fix, tab=OP_STATS, search=heaviest or "Iterator"
+
+    pipelines = evidence.bottlenecks()
+    pipelines = pipelines[pipelines["input_bound"] & (pipelines["phase"].isin(recurring["phase"]) | recurring.empty)]
+    if pipelines.empty:
+        yield from _fault(
+            "input",
+            share_pct,
+            subject="input pipeline",
+            message=f"{message}.",
+            fix=_fix(evidence, "input"),
+            tab=TRACE,
+            search="Input",
+        )
+        return
+    worst = pipelines.iloc[0]
+    message += f", mostly in `{worst['stage']}`" + (
+        f" ({worst['heaviest_op']})." if pd.notna(worst["heaviest_op"]) else "."
     )
+    yield from _fault("input", share_pct, subject=worst["iterator"], message=message, fix=worst["fix"], tab=DATA)
+
+
+def _stragglers(evidence: Evidence) -> Iterator[Finding]:
+    if sum(max(sum(device.active for device in host.devices), 1) for host in evidence.hosts) < 2:
+        return
+    late = stragglers(evidence.pod())
+    if len(late):
+        worker, worst = str(late.index[0]), late.iloc[0]
+        others = f", as {'is' if len(late) == 2 else 'are'} {counted(len(late) - 1, 'other worker')}" * (len(late) > 1)
+        yield from _fault(
+            "straggler",
+            worst["late_pct"],
+            subject=worker,
+            message=f"Worker {worker} is late in a typical step{others}: by "
+            f"{duration(worst['late_ms'])}, {share(worst['late_pct'], 0)} of step time.",
+            fix=f"Its extra time is in {worst['cause']}. Compare that host's trace with "
+            "another's, and check its load and its share of the data.",
+            tab=POD,
+        )
 
 
 def _compilation(evidence: Evidence) -> Iterator[Finding]:
@@ -135,7 +151,7 @@ def _compilation(evidence: Evidence) -> Iterator[Finding]:
     subject, times = (str(functions.index[0]), int(functions.iloc[0])) if len(functions) else ("compilation", 0)
     message = f"Tracing and compiling take {share(share_pct, 0)} {evidence.of_what}"
     if times > 1:
-        message, fix = f"{message}: {subject} was traced again {counted(times, 'time')}.", evidence.fix("compilation")
+        message, fix = f"{message}: {subject} was traced again {counted(times, 'time')}.", _fix(evidence, "compilation")
     else:
         message, fix = f"{message}, which a first call pays once.", "Capture more steps, or start after the first ones."
     return _fault("compilation", share_pct, subject=subject, message=message, fix=fix, tab=TRACE, search="Compilation")
@@ -152,25 +168,31 @@ def _python(evidence: Evidence) -> Iterator[Finding]:
             f"and dispatching them takes {share(share_pct, 0)} {evidence.of_what}."
         )
         return _fault(
-            "eager", share_pct, "python", subject="eager ops", message=message, fix=evidence.fix("eager"), tab=OP_STATS
+            "eager",
+            share_pct,
+            "python",
+            subject="eager ops",
+            message=message,
+            fix=_fix(evidence, "eager"),
+            tab=OP_STATS,
         )
     message = f"No op is running for {share(share_pct, 0)} {evidence.of_what}: the time goes to Python between calls."
     category = (
         "All others" if evidence.time_ms(Activity.UNTRACED) > evidence.time_ms(Activity.PYTHON) else "Host compute"
     )
     return _fault(
-        "python", share_pct, subject="Python", message=message, fix=evidence.fix("python"), tab=TRACE, search=category
+        "python", share_pct, subject="Python", message=message, fix=_fix(evidence, "python"), tab=TRACE, search=category
     )
 
 
-def _device_left_waiting(evidence: Evidence) -> Iterator[Finding]:
+def _device_left_waiting(evidence: Evidence, straggler_pct: float) -> Iterator[Finding]:
     launch_pct = evidence.share_pct(Activity.LAUNCH)
     yield from _fault(
         "kernel-launch",
         launch_pct,
         subject="kernel launches",
         message=f"The device waits for the host to launch its kernels for {share(launch_pct, 0)} {evidence.of_what}.",
-        fix=evidence.fix("kernel-launch"),
+        fix=_fix(evidence, "kernel-launch"),
         tab=TRACE,
         search="Kernel launch",
     )
@@ -190,15 +212,14 @@ def _device_left_waiting(evidence: Evidence) -> Iterator[Finding]:
         tab=TRACE,
         search=max(copies, key=lambda category: evidence.time_ms(*copies[category])),
     )
-    collective_pct = evidence.share_pct(Activity.COLLECTIVE)
+    collective_pct = evidence.share_pct(Activity.COLLECTIVE) - straggler_pct  # waiting for one is not their fault
     yield from _fault(
         "collective",
         collective_pct,
         subject="collectives",
         message=f"Collectives that compute does not hide take {share(collective_pct, 0)} {evidence.of_what}.",
         fix="Raise the batch size per device, reduce gradients in 16 bits, and check whether one worker is slower.",
-        tab=TRACE,
-        search="Collectives",
+        tab=POD,
     )
 
 

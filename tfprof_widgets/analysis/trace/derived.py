@@ -8,7 +8,7 @@ import pandas as pd
 
 from tfprof_widgets.analysis.categories import CATEGORIES
 from tfprof_widgets.analysis.trace.labels import Label, Labels
-from tfprof_widgets.arrays import Ints, Picoseconds, Rows, run_starts
+from tfprof_widgets.arrays import Ints, Picoseconds, run_starts
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Device
@@ -74,7 +74,7 @@ def device_tracks(host: Host, device: Device, labels: Labels) -> Iterator[tuple[
     by_step = slices(np.append(_step_labels(host.steps.table, labels), -1)[step])
     yield STEPS, by_step.take(by_step.label >= 0).merged()
 
-    ops = slices(_ops_of(host, rows))
+    ops = slices(trace.ops.device.of(rows))
     ops = ops.take(tree.plays(rows, Role.KERNEL, Role.COLLECTIVE)[order]).merged()
     used, ops_used = np.unique(ops.label, return_inverse=True)
     named = [trace.ops.table[op] for op in used]
@@ -88,11 +88,6 @@ def device_tracks(host: Host, device: Device, labels: Labels) -> Iterator[tuple[
         codes = labels.add([Label(text) for text in texts.labels])
         found = slices(np.where(texts.codes > 0, codes[texts.codes], -1))
         yield name, found.take(found.label >= 0).merged()
-
-
-def _ops_of(host: Host, rows: Rows) -> Ints:
-    credited = host.trace.ops.device
-    return np.append(credited.op, -1)[pd.Index(credited.rows).get_indexer(pd.Index(rows))]
 
 
 def _scopes(ops: Slices, names: list[str], labels: Labels) -> Slices:

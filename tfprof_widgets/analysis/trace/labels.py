@@ -8,6 +8,7 @@ from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.arrays import Ints, distinct
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
+from tfprof_widgets.text import short_kernel_name
 
 
 class Label(NamedTuple):
@@ -53,6 +54,8 @@ def label_events(trace: Trace, labels: Labels) -> Ints:
         full, short = events.names[name], events.display_names[name]
         if full.startswith("%") and short:  # a TPU op is named by its whole HLO text
             full, short = short, ""
+        if role_of_name[name] in (Role.KERNEL, Role.COLLECTIVE, Role.LAUNCH) and not short:
+            short = short_kernel_name(full)
         return Label(full, short, op, side, tones[role_of_name[name]])
 
     codes: Ints = labels.add([label(name) for name in range(len(events.names))]).astype(np.int32)[events.name]

@@ -82,7 +82,7 @@ def find_actions(trace: Trace) -> Actions:
 
     def outside_graphs(rows: Rows) -> Rows:
         """Python that a graph calls, as in a dataset's `map`, is not the loop."""
-        return rows[tree.in_lane(rows, Lane.THREAD) & (tree.enclosing(rows, Role.OP, Role.EXECUTOR) < 0)]
+        return rows[tree.in_lane(rows, Lane.THREAD) & (tree.enclosing(rows, Role.OP, Role.EXECUTOR, Role.ITERATOR) < 0)]
 
     rows = outside_graphs(tree.outermost(*_ACTION_ROLES))
     if not len(rows):

@@ -1,5 +1,6 @@
 """A ring of the largest few, and the rest together."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pandas as pd
@@ -21,11 +22,16 @@ class Slice(NamedTuple):
     color: str
 
 
-def slices(table: pd.DataFrame, by: str, time_column: str, count: int = len(SERIES_COLORS)) -> list[Slice]:
+def slices(
+    table: pd.DataFrame, by: str, time_column: str, count: int = 8, label: Callable[[str], str] = str
+) -> list[Slice]:
     times_us = table.groupby(by)[time_column].sum().sort_values(ascending=False)
     parts = [
         Slice(
-            str(value), str(value), time_us, GRID_COLOR if value == IDLE else SERIES_COLORS[index % len(SERIES_COLORS)]
+            str(value),
+            label(str(value)),
+            time_us,
+            GRID_COLOR if value == IDLE else SERIES_COLORS[index % len(SERIES_COLORS)],
         )
         for index, (value, time_us) in enumerate(times_us.iloc[:count].items())
     ]

@@ -28,11 +28,11 @@ def shown_categories(steps: pd.DataFrame) -> list[Category]:
     return [category for category in work_first if steps[category.column].sum() > 0]
 
 
-def step_time(steps: pd.DataFrame) -> go.Figure:
+def step_time(steps: pd.DataFrame, categories: list[Category] | None = None) -> go.Figure:
     x = np.arange(len(steps))
     as_bars = len(steps) <= _MOST_BARS
     traces: list[Any] = []
-    for category in shown_categories(steps):
+    for category in categories or shown_categories(steps):
         color = CATEGORY_COLORS[category.key]
         common = {
             "x": x,
@@ -69,15 +69,15 @@ def step_time(steps: pd.DataFrame) -> go.Figure:
         barmode="stack",
         bargap=0.18 if len(steps) < 100 else 0,
         hovermode="x unified",
-        xaxis={
-            "title": {"text": "Step"},
-            "range": [-0.6, max(len(steps), 6) - 0.4],
-            "tickformat": "d",
-            "dtick": 1 if len(steps) < 12 else None,
-        },
+        xaxis=step_axis(len(steps)),
         yaxis={"ticksuffix": " ms", "range": top_ms and [0, top_ms], "fixedrange": False},
         **_marks(steps, top_ms or np.inf),
     )
+
+
+def step_axis(count: int) -> dict[str, Any]:
+    ticks = {"tickformat": "d", "dtick": 1 if count < 12 else None}
+    return {"title": {"text": "Step"}, "range": [-0.6, max(count, 6) - 0.4], **ticks}
 
 
 def _descriptions(steps: pd.DataFrame) -> list[str]:
@@ -108,7 +108,7 @@ def _marks(steps: pd.DataFrame, top_ms: float) -> dict[str, list[dict[str, Any]]
     return {"shapes": shapes, "annotations": annotations}
 
 
-def step_time_block(steps: pd.DataFrame) -> Block:
+def step_time_block(steps: pd.DataFrame, figure: go.Figure) -> Block:
     """A step's bar opens that step in the trace."""
     points = {key: steps[key].tolist() for key in ("host", "step")}
-    return blocks.chart(step_time(steps), "Step time by category", link={"tab": "Trace"}, points=points)
+    return blocks.chart(figure, "Step time by category", link={"tab": "Trace"}, points=points)

@@ -1,0 +1,139 @@
+"""The input pipeline, tf.data, kernel, memory and pod tabs."""
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.analysis.test_memory import replayed
+from tests.analysis.test_pod import all_reduce
+from tests.browser.test_report import hover_over, rows_of
+from tests.support.browser import charts_drawn
+from tests.support.captures import DEMO, shared_profile
+from tests.support.timeline import TimelineOnScreen
+from tfprof_widgets import load
+from tfprof_widgets.views.tabs import TABS
+
+
+def exported(page):
+    with page.expect_download() as download:
+        page.locator("[role=tabpanel]:visible").get_by_role("button", name="Export CSV").first.click()
+    return pd.read_csv(download.value.path())
+
+
+def code_gives(page, profile):
+    page.get_by_role("button", name="Show code").click()
+    return eval(page.locator(".code code").inner_text().splitlines()[-1], {"profile": profile})
+
+
+def plotted(page, expression):
+    return page.locator(".plot:visible").first.evaluate(f"plot => {expression}")
+
+
+@pytest.mark.parametrize("name", ["tpu-inference", "gpu-multihost-2workers", "cpu-windows-large", "jax-rocm-conv-8gpu"])
+def test_every_tab_draws_or_says_why_not(open_report, name):
+    page = open_report(shared_profile(name))
+    for tab in TABS:
+        page.get_by_role("tab", name=tab, exact=True).click()
+        charts_drawn(page)
+        expect(page.get_by_role("alert")).to_have_count(0)
+        expect(page.get_by_role("tabpanel").locator(".chart, .graph, .tracks, .empty").first).to_be_visible()
+
+
+def test_a_host_category_filters_the_input_ops(open_report):
+    profile = load(DEMO)
+    page = open_report(profile, "Input pipeline")
+    hover_over(page, page.get_by_role("region", name="Host side").locator(".point").nth(4))
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator(".chip")).to_have_text("category: Waiting on a buffer")
+    assert (
+        exported(page)["op"].tolist() == profile.input_ops().query("category == 'Waiting on a buffer'")["op"].tolist()
+    )
+
+
+def test_the_pipeline_graph_by_pipeline_and_rank_and_into_the_trace(open_report):
+    profile = load(DEMO)
+    page = open_report(profile, "tf.data")
+    expect(page.locator(".node.bottleneck b")).to_have_text(".map().batch(16)")
+    rows_of(page, "Pipelines").nth(1).click()
+    expect(page.get_by_role("region", name="Slowest stage")).to_contain_text("validation")
+    page.get_by_label("Rank", exact=True).fill("2")
+    stages = profile.data_iterators("Host:1", 2)
+    pd.testing.assert_frame_equal(code_gives(page, profile), stages)
+    expect(page.locator(".node.critical")).to_have_count(stages["critical"].sum())
+    slowest = stages.query("bottleneck").iloc[0]
+    expect(page.locator(".node.bottleneck")).to_contain_text(f"total {slowest['total_ms']:#.3g} ms")
+    page.locator(".node.bottleneck").click()
+    timeline = TimelineOnScreen(page)
+    timeline.expect_picked({"name": slowest["long_name"], "start_us": slowest["start_ms"] * 1e3})
+
+
+def test_kernels_by_count_by_op_and_into_the_trace(open_report):
+    profile = shared_profile("gpu-cnn-b512-mixed")
+    page, kernels = open_report(profile, "Kernels"), profile.kernel_stats()
+    page.get_by_label("Show", exact=True).select_option(label="top 5")
+    expect(page.get_by_role("region", name="Time by kernel").locator(".slice")).to_have_count(6)
+    page.get_by_role("searchbox").fill("conv2d_1/Conv2D")
+    assert exported(page)["name"].tolist() == code_gives(page, profile)["name"].tolist()
+    page.get_by_role("searchbox").fill("")
+    row = rows_of(page, "Kernels").first
+    expect(row.locator(".name").first).to_have_attribute("title", kernels.loc[0, "name"])
+    row.hover()
+    row.get_by_role("button", name="Show in Trace").click()
+    expect(TimelineOnScreen(page).details.locator(".event-name")).to_have_attribute("title", kernels.loc[0, "name"])
+
+
+def test_a_click_on_the_memory_timeline_gives_that_moments_blocks(open_report):
+    profile = shared_profile("gpu-cnn-b512-fp32")
+    page = open_report(profile, "Memory")
+    assert sorted(exported(page)["total_bytes"]) == sorted(profile.memory_breakdown()["total_bytes"])
+    hover_over(page, page.locator(".nsewdrag:visible").first, x=0.4)
+    expect(page.locator(".readout")).to_contain_text("in use")
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_role("button", name="Show at the peak")).to_be_visible()
+    then = code_gives(page, profile)
+    assert then["total_bytes"].sum() < profile.memory_summary().loc[0, "heap_bytes"]
+    assert sorted(exported(page)[["op", "total_bytes"]].to_numpy().tolist()) == sorted(
+        then[["op", "total_bytes"]].to_numpy().tolist()
+    )
+    page.get_by_role("combobox", name="Memory").select_option(label="gpu_host_bfc")
+    expect(page.locator(".figures:visible")).to_contain_text(
+        f"{profile.memory_summary().loc[1, 'deallocations']:,} deallocations"
+    )
+
+
+def test_zooming_reaches_every_memory_event_and_no_zoom_hides_the_peak(open_report, tmp_path):
+    sizes = [700 if index == 7777 else 10 for index in range(10_000)]
+    page = open_report(replayed(*((1, sign * size) for size in sizes for sign in (1, -1))).load(tmp_path), "Memory")
+    assert plotted(page, "plot.data[1].x.length") < 3100
+    assert plotted(page, "Math.max(...plot.data[1].y)") * 1024 == 800
+    box = page.locator(".nsewdrag:visible").first.bounding_box()
+    page.mouse.move(box["x"] + 100, box["y"] + 100)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 200, box["y"] + 100, steps=5)
+    page.mouse.up()
+    page.wait_for_timeout(500)
+    times, (start_ms, end_ms) = plotted(page, "[plot.data[1].x, plot.layout.xaxis.range]")
+    assert end_ms - start_ms < 2000
+    assert times == list(range(int(start_ms), int(end_ms) + 2))
+
+
+def test_256_workers_by_slider_and_heat_map(open_report, tmp_path):
+    for host in range(32):
+        all_reduce([10] * 7 + [17 if host == 20 else 10], 17, steps=6).save(tmp_path, f"host{host:02}")
+    late = all_reduce([10] * 8, 17, steps=6)
+    late.stream(0).add("extra", 4 * 20 + 10, 5)
+    late.save(tmp_path, "host00")
+    page = open_report(load(tmp_path), "Pod")
+    expect(page.locator(".leads:visible")).to_contain_text("host20 GPU:7 is a straggler")
+    assert plotted(page, "[plot.data[0].y.length, plot.data[0].y[0]]") == [256, 10]
+    page.get_by_role("slider", name="Step").fill("4")
+    page.wait_for_timeout(500)
+    assert plotted(page, "plot.data[0].y[0]") == 15
+    hover_over(page, page.locator(".nsewdrag:visible").first, x=167.6 / 256.2)
+    expect(page.locator(".hoverlayer:visible").first).to_contain_text("bottleneck: Device compute")
+    hover_over(page, page.locator(".nsewdrag:visible").last, x=1.6 / 6.2)
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_role("slider", name="Step")).to_have_value("1")

@@ -1,0 +1,37 @@
+"""Whether a run is input-bound, in figures."""
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.categories import by_category
+from tfprof_widgets.analysis.data.pipelines import INPUT_BOUND_PCT
+from tfprof_widgets.analysis.headline import Headline
+from tfprof_widgets.analysis.overview import percent
+from tfprof_widgets.model.activity import Activity
+
+
+def input_summary(headline: Headline, breakdown: pd.DataFrame) -> pd.DataFrame:
+    """A row for each figure. Those that are words have them in `text`."""
+    steps, recurring = headline.steps, headline.recurring_ms.iloc[0]
+    waited_pct = percent(recurring[[Activity.INPUT_WAIT.value, Activity.INFEED.value]].sum(), recurring.sum())
+    categories_ms = by_category(headline.activities_ms).sum()
+    is_bound = waited_pct >= INPUT_BOUND_PCT
+    rows: list[tuple[str, str, float, str | None]] = [
+        ("input_bound", "Input-bound", float(is_bound), "yes" if is_bound else "no"),
+        (
+            "input_pct",
+            "Input's share of step time",
+            percent(categories_ms["input_ms"], categories_ms.sum()),
+            headline.basis,
+        ),
+        ("waited_pct", "Waiting for the pipeline", waited_pct, f"of {headline.recurring_basis}"),
+    ]
+    for column, label in (("step_ms", "Step time"), ("input_ms", "Input time")):
+        for statistic, word in (("mean", "mean"), ("std", "deviation"), ("min", "minimum"), ("max", "maximum")):
+            rows.append(
+                (column.replace("_", f"_{statistic}_"), f"{label}, {word}", float(steps[column].agg(statistic)), None)
+            )
+    largest = breakdown.dropna().nlargest(1, "share_pct")
+    category, share_pct = largest.iloc[0][["category", "share_pct"]] if len(largest) else (None, np.nan)
+    rows.append(("largest_pct", "Most of the host's input work", share_pct, category))
+    return pd.DataFrame(rows, columns=["figure", "label", "value", "text"])

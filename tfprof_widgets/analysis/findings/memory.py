@@ -1,0 +1,75 @@
+"""Memory that ran out, or will."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from tfprof_widgets.analysis.findings.evidence import Evidence
+from tfprof_widgets.analysis.findings.finding import HIGH, MEDIUM, Finding
+from tfprof_widgets.analysis.memory.tables import FRAGMENTATION, LARGE_REQUEST, REAL_USE
+from tfprof_widgets.units import share, size
+
+_PRESSURE_FROM = 0.95
+_SMALLER = "Lower the batch size, use mixed precision, or recompute activations with `tf.recompute_grad`."
+_RAN_OUT = {
+    REAL_USE: ("it was really full", _SMALLER),
+    FRAGMENTATION: (
+        "there was room, but it lay in pieces that were too small",
+        "Keep tensor shapes the same from step to step; on a GPU, try `export TF_GPU_ALLOCATOR=cuda_malloc_async`.",
+    ),
+    LARGE_REQUEST: (
+        "one request was larger than all that was free",
+        f"Find that tensor's shape in the error message. {_SMALLER}",
+    ),
+}
+
+
+def memory_faults(evidence: Evidence) -> Iterator[Finding]:
+    """Each kind once, for the memory that is worst off."""
+    memories = evidence.memory()
+    worst: dict[str, Finding] = {}
+    by_urgency = memories.sort_values(["out_of_memory_ms", "growth_bytes_per_step"], ascending=[True, False])
+    for memory in by_urgency.to_dict("records"):
+        for fault in faults_of(memory, evidence.growth):
+            worst.setdefault(fault.kind, fault)
+    return iter(worst.values())
+
+
+def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame]) -> Iterator[Finding]:
+    name = memory["memory"]
+
+    def fault(kind: str, severity: str, subject: str, message: str, fix: str) -> Finding:
+        return Finding(
+            kind=kind,
+            severity=severity,
+            subject=subject,
+            message=message,
+            fix=fix,
+            tab="Memory",
+            search=f"{memory['host']}/{name}",
+        )
+
+    if pd.notna(memory["out_of_memory"]):
+        cause, fix = _RAN_OUT[memory["out_of_memory"]]
+        yield fault("memory-pressure", HIGH, name, f"{name} ran out of memory: {cause}.", fix)
+    elif memory["peak_bytes"] >= _PRESSURE_FROM * memory["capacity_bytes"] > 0:
+        used = share(100 * memory["peak_bytes"] / memory["capacity_bytes"], 0)
+        yield fault(
+            "memory-pressure",
+            MEDIUM,
+            name,
+            f"{name} is {used} full at its peak of {size(memory['peak_bytes'])}.",
+            _SMALLER,
+        )
+    if (rate := memory["growth_bytes_per_step"]) > 0:
+        holders = growth(name, memory["host"])["op"].dropna()
+        held = f", held by the results of {holders.iloc[0]}" if len(holders) else ""
+        yield fault(
+            "memory-growth",
+            HIGH,
+            holders.iloc[0] if len(holders) else name,
+            f"Memory grows by {size(rate)} in every step{held}; {name} would be full "
+            f"in {memory['free_bytes'] / rate:,.0f} more.",
+            "Something keeps each step's tensors, such as a list. Keep `float(loss)` or a running mean instead.",
+        )

@@ -1,0 +1,151 @@
+"""Replaying each allocator's events."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.step_times import headline_steps, step_times
+from tfprof_widgets.arrays import PS_PER_MS, Ints, Rows, distinct
+from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.steps.windows import bounds, window_at
+
+BLOCK_KEY = ["op", "allocation_bytes", "requested_bytes", "region", "data_type", "shape"]
+
+_DATA_TYPES = {
+    **dict(
+        enumerate(["float32", "float64", "int32", "uint8", "int16", "int8", "string", "complex64", "int64", "bool"], 1)
+    ),
+    14: "bfloat16",
+    17: "uint16",
+    18: "complex128",
+    19: "float16",
+    20: "resource",
+    21: "variant",
+    22: "uint32",
+    23: "uint64",
+}
+_STATE = {"heap_bytes": "bytes_allocated", "stack_bytes": "bytes_reserved", "free_bytes": "bytes_available"}
+_GIVES_UP_AFTER_PS = 9.9e12
+"""An allocator retries a failed allocation for ten seconds, and then the op raises."""
+
+
+@dataclass(frozen=True)
+class Allocator:
+    name: str
+    events: pd.DataFrame
+    """By time: time_ms, is_allocation, step, the state after it, its `block`, and for an allocation the event that
+    `frees` it.
+    """
+    blocks: pd.DataFrame
+    """The distinct kinds of block."""
+    lifetime_peak_bytes: int
+    steady_steps: pd.DataFrame
+    """step, start_ms and end_ms."""
+    failed_at_ms: float | None
+    """When an allocation that was never granted began to wait."""
+
+    @property
+    def peak(self) -> int:
+        """The last event with the most memory in use."""
+        in_use = (self.events["heap_bytes"] + self.events["stack_bytes"]).to_numpy()
+        return len(in_use) - 1 - int(in_use[::-1].argmax())
+
+    def event_at(self, time_ms: float) -> int:
+        """The last event at or before a time, or -1."""
+        return int(self.events["time_ms"].searchsorted(time_ms, "right")) - 1
+
+
+def find_allocators(host: Host) -> list[Allocator]:
+    events = host.trace.events
+    rows = events.having("bytes_allocated")
+    rows = rows[events.names_of(rows).contain("^Memory(All|Deall)ocation$")]
+    if not len(rows):
+        return []
+    names, cores = events.texts("allocator_name", rows), events.integers("index_on_host", rows)
+    allocator, examples = distinct(cores, names.codes)
+    steady = headline_steps(step_times(host))
+    steady = steady.assign(end_ms=steady["start_ms"] + steady["step_ms"])[["step", "start_ms", "end_ms"]]
+    found = [
+        _replay(host, names.labels[names.codes[example]] or f"TPU:{cores[example]}", rows[allocator == number], steady)
+        for number, example in enumerate(examples.tolist())
+    ]
+    return _with_failure(
+        host, sorted(found, key=lambda each: ("host" in each.name, -each.events["heap_bytes"].max(), each.name))
+    )
+
+
+def _replay(host: Host, name: str, rows: Rows, steady: pd.DataFrame) -> Allocator:
+    events = host.trace.events
+    order = np.argsort(events.start_ps[rows], kind="stable")
+
+    def integers(stat: str) -> Ints:
+        return events.integers(stat, rows, 0)[order]
+
+    is_allocation = events.names_of(rows).contain("^MemoryAllocation")[order]
+    # Within one address, an allocation is freed by the next event if that is a free.
+    address = integers("addr")
+    by_address = np.argsort(address, kind="stable")
+    earlier, later = by_address[:-1], by_address[1:]
+    paired = (address[earlier] == address[later]) & is_allocation[earlier]
+    frees = np.full(len(rows), len(rows))
+    frees[earlier[paired]] = later[paired]
+
+    texts = {
+        column: events.texts(stat, rows)
+        for column, stat in (("op", "tf_op"), ("region", "region_type"), ("shape", "shape"))
+    }
+    numbers = {stat: integers(stat) for stat in ("allocation_bytes", "requested_bytes", "data_type")}
+    block, examples = distinct(
+        *(distinct(values)[0] for values in numbers.values()), *(text.codes[order] for text in texts.values())
+    )
+    freed = paired & ~is_allocation[later]
+    block[later[freed]] = block[earlier[freed]]
+    blocks = pd.DataFrame(
+        {
+            column: np.array([label or None for label in text.labels], object)[text.codes[order[examples]]]
+            for column, text in texts.items()
+        }
+        | {stat: values[examples] for stat, values in numbers.items()}
+    )
+    blocks["data_type"] = blocks["data_type"].map(lambda code: _DATA_TYPES.get(code, f"type {code}" if code else None))
+
+    time_ps = events.start_ps[rows][order]
+    table = pd.DataFrame(
+        {
+            "time_ms": time_ps / PS_PER_MS,
+            "is_allocation": is_allocation,
+            "step": window_at(*bounds(host.steps.table), time_ps),
+            **{column: integers(stat) for column, stat in _STATE.items()},
+            "fragmentation_pct": 100 * events.numbers("fragmentation", rows)[order],
+            "block": block,
+            "frees": frees,
+        }
+    )
+    lifetime_peak_bytes = int(max(integers("peak_bytes_in_use").max(), table["heap_bytes"].max()))
+    return Allocator(name, table, blocks[BLOCK_KEY], lifetime_peak_bytes, steady, None)
+
+
+def _with_failure(host: Host, allocators: list[Allocator]) -> list[Allocator]:
+    """The failed request names no allocator. It was the one with the least room."""
+    events = host.trace.events
+    retries = [code for code, name in enumerate(events.names) if name.startswith("AllocatorRetry::")]
+    rows = np.flatnonzero(np.isin(events.name, retries)) if retries else np.empty(0, np.int64)
+    failed_ps = events.start_ps[rows[events.duration_ps(rows) >= _GIVES_UP_AFTER_PS]]
+    if len(failed_ps):
+        at_ms = failed_ps.min() / PS_PER_MS
+    elif any(
+        sign in text
+        for text in (*events.errors, *events.warnings)
+        for sign in ("ResourceExhausted", "RESOURCE_EXHAUSTED", "OOM")
+    ):
+        at_ms = host.trace.end_ps / PS_PER_MS
+    else:
+        return allocators
+
+    def room(allocator: Allocator) -> float:
+        state = allocator.events.iloc[max(allocator.event_at(at_ms), 0)]
+        return float(state["free_bytes"] / max(state[list(_STATE)].sum(), 1))
+
+    fullest = min(allocators, key=room)
+    return [replace(each, failed_at_ms=float(at_ms)) if each is fullest else each for each in allocators]

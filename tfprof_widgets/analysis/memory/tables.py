@@ -1,0 +1,150 @@
+"""The tables about one allocator."""
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.memory.allocators import BLOCK_KEY, Allocator
+
+BEFORE_THE_CAPTURE = "allocated before the capture"
+REAL_USE, FRAGMENTATION, LARGE_REQUEST = "real use", "fragmentation", "one large request"
+
+SUMMARY_COLUMNS = [
+    *(
+        "host",
+        "memory",
+        "allocations",
+        "deallocations",
+        "capacity_bytes",
+        "lifetime_peak_bytes",
+        "peak_bytes",
+        "peak_ms",
+    ),
+    *(
+        "stack_bytes",
+        "heap_bytes",
+        "free_bytes",
+        "fragmentation_pct",
+        "growth_bytes_per_step",
+        "out_of_memory",
+        "out_of_memory_ms",
+    ),
+]
+TIMELINE_COLUMNS = [
+    "time_ms",
+    "event",
+    "step",
+    *BLOCK_KEY,
+    "heap_bytes",
+    "stack_bytes",
+    "free_bytes",
+    "fragmentation_pct",
+]
+BREAKDOWN_COLUMNS = [*BLOCK_KEY[:3], "count", "total_bytes", *BLOCK_KEY[3:]]
+GROWTH_COLUMNS = ["op", "bytes_per_step", "blocks"]
+
+_FEWEST_GROWING_STEPS = 4
+_RISES_IN = 0.8
+_NEGLIGIBLE_GROWTH = 1e-4
+"""Of the heap, for each step: a loss kept in a list grows memory too."""
+_FULL_FROM = 0.9
+_FRAGMENTED_FROM_PCT = 50
+
+
+def summary_row(host: str, allocator: Allocator, offset_ms: float) -> dict[str, object]:
+    events = allocator.events
+    peak = {column: events[column].iloc[allocator.peak] for column in events.columns}
+    in_use = peak["heap_bytes"] + peak["stack_bytes"]
+    failed_at_ms = allocator.failed_at_ms
+    return peak | {
+        "host": host,
+        "memory": allocator.name,
+        "allocations": events["is_allocation"].sum(),
+        "deallocations": (~events["is_allocation"]).sum(),
+        "capacity_bytes": in_use + peak["free_bytes"],
+        "lifetime_peak_bytes": allocator.lifetime_peak_bytes,
+        "peak_bytes": in_use,
+        "peak_ms": peak["time_ms"] + offset_ms,
+        "growth_bytes_per_step": growth_per_step(allocator),
+        "out_of_memory": None
+        if failed_at_ms is None
+        else _cause(events.iloc[max(allocator.event_at(failed_at_ms), 0)]),
+        "out_of_memory_ms": np.nan if failed_at_ms is None else failed_at_ms + offset_ms,
+    }
+
+
+def _cause(state: "pd.Series[float]") -> str:
+    """The size of the failed request isn't recorded, so this goes by how the free memory lay."""
+    in_use = state["heap_bytes"] + state["stack_bytes"]
+    if in_use >= _FULL_FROM * (in_use + state["free_bytes"]):
+        return REAL_USE
+    return FRAGMENTATION if state["fragmentation_pct"] >= _FRAGMENTED_FROM_PCT else LARGE_REQUEST
+
+
+def memory_timeline(allocator: Allocator, offset_ms: float) -> pd.DataFrame:
+    """Sizes are negative on a free."""
+    events = allocator.events
+    table = events.join(allocator.blocks, on="block")
+    sign = np.where(events["is_allocation"], 1, -1)
+    sizes = {
+        size: (table[size] * sign).where(table[size] > 0).astype("Int64")
+        for size in ("allocation_bytes", "requested_bytes")
+    }
+    return table.assign(
+        time_ms=events["time_ms"] + offset_ms,
+        event=pd.Categorical.from_codes(events["is_allocation"].astype(int), pd.Index(["deallocation", "allocation"])),
+        step=events["step"].where(events["step"] >= 0).astype("Int64"),
+        **sizes,
+    )[TIMELINE_COLUMNS]
+
+
+def memory_breakdown(allocator: Allocator, event: int) -> pd.DataFrame:
+    """What was live just after an event, or before the first one. The rows add up to the heap."""
+    past = allocator.events[: event + 1]
+    counts = past.loc[past["is_allocation"] & (past["frees"] > event), "block"].value_counts()
+    live = allocator.blocks.loc[counts.index].assign(count=counts)
+    live["total_bytes"] = live["allocation_bytes"] * live["count"]
+    earlier_bytes = heap_after(allocator, event) - live["total_bytes"].sum()
+    rows = [
+        *live.to_dict("records"),
+        *([{"op": BEFORE_THE_CAPTURE, "total_bytes": earlier_bytes}] if earlier_bytes else []),
+    ]
+    table = pd.DataFrame(rows, columns=BREAKDOWN_COLUMNS).astype(dict.fromkeys(BREAKDOWN_COLUMNS[1:5], "Int64"))
+    return table.sort_values("total_bytes", ascending=False, kind="stable", ignore_index=True)
+
+
+def heap_after(allocator: Allocator, event: int) -> int:
+    if event >= 0:
+        return int(allocator.events["heap_bytes"].iloc[event])
+    first = allocator.events.iloc[0]
+    return int(
+        first["heap_bytes"]
+        + allocator.blocks["allocation_bytes"][first["block"]] * (-1 if first["is_allocation"] else 1)
+    )
+
+
+def growth_per_step(allocator: Allocator) -> float:
+    """By how much each steady step's lowest heap exceeds the last one's; 0 unless it keeps rising, NaN with too few
+    steps.
+    """
+    events = allocator.events
+    floors = events[events["step"].isin(allocator.steady_steps["step"])].groupby("step")["heap_bytes"].min()
+    if len(floors) < _FEWEST_GROWING_STEPS:
+        return np.nan
+    rises = (floors.diff() / floors.index.to_series().diff()).dropna()
+    is_steady = (rises > 0).mean() >= _RISES_IN and rises.median() > _NEGLIGIBLE_GROWTH * floors.max()
+    return float(rises.median()) if is_steady else 0.0
+
+
+def memory_growth(allocator: Allocator) -> pd.DataFrame:
+    """The ops whose blocks outlive their steps. Those of the last step may yet be freed, so it is left out."""
+    events, steps = allocator.events, allocator.steady_steps["step"][:-1]
+    kept = events[events["is_allocation"] & (events["frees"] == len(events)) & events["step"].isin(steps)]
+    by_op = (
+        kept[: None if growth_per_step(allocator) > 0 else 0]
+        .join(allocator.blocks, on="block")
+        .groupby("op", dropna=False)
+    )
+    table = pd.DataFrame(
+        {"bytes_per_step": by_op["allocation_bytes"].sum() / max(len(steps), 1), "blocks": by_op.size()}
+    )
+    return table[table["blocks"] > 1].sort_values("bytes_per_step", ascending=False).reset_index()[GROWTH_COLUMNS]

@@ -1,0 +1,84 @@
+"""Each worker's share of each step. A worker is a device, or on a CPU run a host."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.categories import CATEGORIES, by_category
+from tfprof_widgets.analysis.headline import step_positions
+from tfprof_widgets.analysis.step_times import STEADY
+from tfprof_widgets.analysis.summary import HostSummary
+from tfprof_widgets.arrays import PS_PER_MS, maxima_by
+from tfprof_widgets.model.activity import ActivityMap
+from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.roles import DEVICE_WORK
+from tfprof_widgets.model.steps.windows import bounds
+
+_CATEGORY_COLUMNS = [category.column for category in CATEGORIES]
+_COLUMNS = [
+    *("step", "host", "worker", "host_step", "phase", "kind", "step_ms", *_CATEGORY_COLUMNS, "bottleneck"),
+    *("own_ms", "late_ms", "collective_total_ms", "collective_overlap_ms"),
+]
+_LATE_FROM = 0.1
+"""The share of a step by which a straggler is usually late."""
+
+
+def worker_times(host: Host) -> pd.DataFrame:
+    trace, tree = host.trace, host.trace.tree
+    start_ps, end_ps = bounds(host.steps.table)
+    devices = [device for device in trace.devices if device.active]
+    work = tree.rows(*DEVICE_WORK)
+    tables = []
+    for device in [*devices] or (None,):
+        activities, done_ps = host.activities, end_ps
+        if device and len(devices) > 1:
+            activities = ActivityMap(trace, host.steps.driving_lines, device.plane)
+            own = work[tree.plane(work) == device.plane]
+            done_ps = np.minimum(maxima_by(host.step_at(own), trace.events.end_ps[own], start_ps), end_ps)
+        categories = by_category(activities.breakdown_ms(start_ps, end_ps))
+        total_ps, hidden_ps = activities.collective_time(start_ps, end_ps)
+        columns = {
+            "worker": f"{host.name} {device.name}" if device else host.name,
+            "host_step": np.arange(len(start_ps)),
+            "own_ms": np.maximum((done_ps - start_ps) / PS_PER_MS - categories["collective_ms"], 0),
+            "collective_total_ms": total_ps / PS_PER_MS,
+            "collective_overlap_ms": hidden_ps / PS_PER_MS,
+        }
+        tables.append(categories.assign(**columns))
+    return pd.concat(tables, ignore_index=True)
+
+
+def pod_stats(hosts: Sequence[HostSummary], times: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """`own_ms` is a worker's time without its waiting for others; `late_ms` is how far that exceeds the median
+    worker's.
+    """
+    tables = [
+        own.join(host.steps[["host", "phase", "kind", "step_ms"]].assign(step=positions), on="host_step")
+        for host, own, positions in zip(hosts, times, step_positions(hosts), strict=True)
+    ]
+    pod = pd.concat(tables, ignore_index=True).sort_values("step", kind="stable", ignore_index=True)
+    pod["step"] -= pod["step"].min() if len(pod) else 0
+    pod["bottleneck"] = np.array([category.label for category in CATEGORIES], object)[
+        pod[_CATEGORY_COLUMNS].to_numpy().argmax(axis=1)
+    ]
+    # A device that only takes a few copies is no worker to compare with.
+    works = pod.groupby("worker")[["device_compute_ms", "collective_total_ms"]].transform("sum").sum(axis=1) > 0
+    own_ms = pod["own_ms"].where((works & (pod["own_ms"] > 0)) | (not works.any()))
+    pod["late_ms"] = own_ms - own_ms.groupby(pod["step"]).transform("quantile", 0.5, interpolation="lower")
+    return pod[_COLUMNS]
+
+
+def stragglers(pod: pd.DataFrame) -> pd.DataFrame:
+    """The workers that are late in most steady steps, the latest first: late_ms, late_pct, and their usual `cause`."""
+    steady = pod[pod["kind"] == STEADY]
+    by_worker = steady.groupby("worker")
+    late = pd.DataFrame({"late_ms": by_worker["late_ms"].median(), "step_ms": by_worker["step_ms"].median()})
+    late = late[(late["late_ms"] >= _LATE_FROM * late["step_ms"]) & (by_worker["late_ms"].count() >= 3)]
+    means_ms = by_worker[_CATEGORY_COLUMNS].mean().drop(columns="collective_ms")
+    excess_ms = (means_ms - means_ms.quantile(0.5, interpolation="lower")).loc[late.index]
+    labels = {category.column: category.label for category in CATEGORIES}
+    cause = [labels[column] for column in excess_ms.columns[excess_ms.to_numpy().argmax(axis=1)]]
+    return late.assign(late_pct=100 * late["late_ms"] / late["step_ms"], cause=cause).sort_values(
+        "late_ms", ascending=False
+    )

@@ -1,0 +1,60 @@
+"""The charts of the Input pipeline tab."""
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from tfprof_widgets.analysis.categories import CATEGORIES
+from tfprof_widgets.analysis.data.input_ops import WAITING
+from tfprof_widgets.units import duration, share
+from tfprof_widgets.views.charts import steps as step_charts
+from tfprof_widgets.views.style import CATEGORY_COLORS, REST_COLOR, new_figure
+
+_RED = CATEGORY_COLORS["input"]
+
+
+def input_time(steps: pd.DataFrame) -> go.Figure:
+    rest = CATEGORIES[-1]._replace(label="The rest of the step")
+    return step_charts.step_time(steps.assign(other_ms=steps["step_ms"] - steps["input_ms"]), [CATEGORIES[0], rest])
+
+
+def input_range(pod: pd.DataFrame) -> go.Figure:
+    by_step = pod.groupby("step")["input_ms"].agg(["min", "mean", "max"])
+    common = {"x": by_step.index.to_numpy(), "hovertemplate": "%{y:,.3~r} ms", "showlegend": False}
+    edge = {"mode": "lines", "line": {"width": 0, "color": _RED}}
+    traces = [
+        go.Scatter(**common, **edge, y=by_step["max"].to_numpy(), name="most"),
+        go.Scatter(
+            **common,
+            **edge,
+            y=by_step["min"].to_numpy(),
+            name="least",
+            fill="tonexty",
+            fillcolor="rgba(209, 69, 59, 0.22)",
+        ),
+        go.Scatter(
+            **common, y=by_step["mean"].to_numpy(), name="mean", line={"color": _RED, "width": 2}, marker={"size": 4}
+        ),
+    ]
+    axes = {"xaxis": step_charts.step_axis(len(by_step)), "yaxis": {"ticksuffix": " ms", "rangemode": "tozero"}}
+    return new_figure(traces, step_charts.HEIGHT, hovermode="x unified", **axes)
+
+
+def input_breakdown(breakdown: pd.DataFrame) -> go.Figure:
+    bars = go.Bar(
+        x=breakdown["time_ms"].to_numpy(),
+        y=breakdown["category"].tolist(),
+        orientation="h",
+        marker={"color": [REST_COLOR if category == WAITING else _RED for category in breakdown["category"]]},
+        text=[
+            duration(time_ms) + (f", {share(share_pct, 0)}" if share_pct > 0 else "")
+            for time_ms, share_pct in zip(breakdown["time_ms"], breakdown["share_pct"], strict=True)
+        ],
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="none",
+    )
+    axes = {
+        "xaxis": {"visible": False, "fixedrange": True},
+        "yaxis": {"autorange": "reversed", "showgrid": False, "fixedrange": True, "ticksuffix": "  "},
+    }
+    return new_figure([bars], 220, bargap=0.45, margin={"r": 90}, **axes)

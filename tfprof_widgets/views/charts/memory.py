@@ -1,0 +1,110 @@
+"""Memory over time."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from tfprof_widgets.arrays import Bytes
+from tfprof_widgets.views.style import GRID_COLOR, new_figure
+
+MOST_POINTS = 3000
+_MOST_STEP_LINES = 150
+_HEADROOM = 1.2
+_BANDS = {
+    "stack_bytes": ("Stack", "#d1453b"),
+    "heap_bytes": ("Heap", "#f09a36"),
+    "free_bytes": ("Free", "rgba(31, 174, 136, 0.3)"),
+}
+
+
+def prominence(timeline: pd.DataFrame) -> Bytes:
+    """For each event, the largest k for which it is the highest or lowest in its group of 2**k events.
+
+    Keeping those from some k up thins a timeline without losing a peak, at any zoom.
+    """
+    in_use = (timeline["heap_bytes"] + timeline["stack_bytes"]).to_numpy(np.int64)
+    levels = np.zeros(len(in_use), np.uint8)
+    for values in (in_use, -in_use):
+        winners, level = np.arange(len(values)), 0
+        while len(winners) > 1:
+            left, right = winners[::2], np.append(winners[1::2], winners[-1:][: len(winners) % 2])
+            winners, level = np.where(values[right] >= values[left], right, left), level + 1
+            levels[winners] = np.maximum(levels[winners], level)
+    levels[:1] = levels[-1:] = levels.max(initial=0)
+    return levels
+
+
+def unit_of(timeline: pd.DataFrame) -> tuple[int, str]:
+    in_use = (timeline["heap_bytes"] + timeline["stack_bytes"]).max()
+    return (2**30, "GiB") if in_use >= 2**30 else (2**20, "MiB") if in_use >= 2**20 else (2**10, "KiB")
+
+
+def memory_figure(timeline: pd.DataFrame, steps: pd.DataFrame) -> go.Figure:
+    """The traces are the three bands, then fragmentation. The axis fits what is in use, not the capacity."""
+    unit_bytes, unit = unit_of(timeline)
+    levels = prominence(timeline)
+    shown = timeline[levels > np.sort(levels)[-MOST_POINTS]] if len(timeline) > MOST_POINTS else timeline
+    x = shown["time_ms"].to_numpy(float)
+    traces: list[Any] = [
+        go.Scatter(
+            x=x,
+            y=shown[column].to_numpy(float) / unit_bytes,
+            name=name,
+            stackgroup="memory",
+            fillcolor=color,
+            line={"width": 0, "shape": "hv", "color": color},
+            hovertemplate=f"%{{y:,.4~r}} {unit}",
+        )
+        for column, (name, color) in _BANDS.items()
+    ]
+    line = {"width": 1, "shape": "hv", "color": "rgba(61, 127, 217, 0.75)"}
+    traces.append(
+        go.Scatter(
+            x=x,
+            y=shown["fragmentation_pct"].to_numpy(float),
+            name="Fragmentation",
+            yaxis="y2",
+            mode="lines",
+            line=line,
+            hovertemplate="%{y:.1f}%",
+        )
+    )
+    starts_ms = steps.loc[steps["host"] == steps["host"].iloc[0], "start_ms"] if len(steps) else steps["start_ms"]
+    traces.append(
+        go.Scatter(
+            x=np.repeat(starts_ms.to_numpy(float), 3),
+            y=np.tile([0, 100, np.nan], len(starts_ms)),
+            name="Step starts",
+            yaxis="y2",
+            mode="lines",
+            line={"width": 1, "dash": "dot", "color": "rgba(128, 138, 155, 0.7)"},
+            hoverinfo="skip",
+            visible=True if len(starts_ms) <= _MOST_STEP_LINES else "legendonly",
+        )
+    )
+    in_use = (timeline["heap_bytes"] + timeline["stack_bytes"]).max() / unit_bytes if len(x) else 1
+    capacity = timeline[list(_BANDS)].sum(axis=1).max() / unit_bytes if len(x) else 1
+    return new_figure(
+        traces,
+        340,
+        hovermode="x",
+        xaxis={"ticksuffix": " ms", "tickformat": ",~f", "range": [x[0], x[-1]] if len(x) > 1 else None},
+        yaxis={
+            "ticksuffix": f" {unit}",
+            "range": [0, min(_HEADROOM * in_use, capacity) or 1],
+            "fixedrange": True,
+            "gridcolor": GRID_COLOR,
+        },
+        yaxis2={
+            "overlaying": "y",
+            "side": "right",
+            "range": [0, 100],
+            "ticksuffix": "%",
+            "showgrid": False,
+            "fixedrange": True,
+            "tickmode": "linear",
+            "dtick": 25,
+        },
+    )

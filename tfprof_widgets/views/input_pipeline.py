@@ -1,0 +1,98 @@
+"""The Input pipeline tab."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from tfprof_widgets.units import duration, share
+from tfprof_widgets.views import blocks
+from tfprof_widgets.views.blocks import Block, Column, Figure
+from tfprof_widgets.views.charts import steps
+
+if TYPE_CHECKING:
+    from tfprof_widgets.profile import Profile
+
+NO_TF_DATA = (
+    "The capture has no tf.data events. They are missing when the data comes from elsewhere, such as a NumPy or "
+    "PyTorch loader, or with `host_tracer_level` below 2. Time spent in another loader counts as Python, not as input."
+)
+_COLUMNS = (
+    Column("op", "Input op", "name"),
+    Column("count", "Count", "count"),
+    Column("total_ms", "Total", "ms"),
+    Column("total_pct", "Total %", "pct", "Of the summed self time, so this column can add up to more than 100"),
+    Column("self_ms", "Self", "ms"),
+    Column("self_pct", "Self %", "pct", bar=True),
+    Column("category", "Category"),
+)
+
+
+def input_pipeline(profile: Profile, host: str | None = None) -> Block:
+    summary, ops = profile.input_summary(host).set_index("figure"), profile.input_ops(host)
+    headline = profile.headline(host)
+    shown = [_verdict(summary, has_ops=not ops.empty)]
+    if len(headline.slowest):
+        several = profile.pod_stats(host)["worker"].nunique() > 1
+        by_step = steps.step_time_block(headline.slowest, profile.plot.input_time(host))
+        shown += [
+            _figures(summary),
+            blocks.card("Device side: step time and input", by_step, span=7 if several or len(ops) else 12),
+        ]
+        if several:
+            spread = blocks.chart(profile.plot.input_range(host), "Input time across workers")
+            shown.append(blocks.card("Input time across workers", spread, note="least, mean and most", span=5))
+    else:
+        several = True
+    if len(ops):
+        breakdown = blocks.chart(
+            profile.plot.input_breakdown(host).update_layout(height=170 if several else steps.HEIGHT),
+            "Host input time by category",
+            link={"tab": "Input pipeline"},
+            points={"category": profile.input_breakdown(host)["category"].tolist()},
+        )
+        note = "summed over threads, over the whole capture"
+        table = blocks.table(ops, _COLUMNS, "Input ops", file_name="input_ops.csv", selectable=True)
+        shown += [
+            blocks.card("Host side", breakdown, note=note, span=12 if several else 5),
+            blocks.card("Input ops", table),
+        ]
+    else:
+        shown.append(blocks.card("Host side", blocks.empty(NO_TF_DATA)))
+    methods = "input_summary", "input_breakdown", "plot.input_time", "input_ops"
+    return blocks.view(shown, "\n".join(blocks.call(method, host=host) for method in methods))
+
+
+def _verdict(summary: pd.DataFrame, has_ops: bool) -> Block:
+    value, text = summary["value"], summary["text"]
+    waited = f"{share(value['waited_pct'], 0)} {text['waited_pct']} is spent waiting for data"
+    largest = (
+        f" {text['largest_pct']} is {share(value['largest_pct'], 0)} of the host's input work."
+        if value["largest_pct"] > 0
+        else ""
+    )
+    if value["input_bound"]:
+        link = {"tab": "tf.data"} if has_ops else {"tab": "Trace", "category": "Input"}
+        return blocks.verdict(
+            "input", f"The run is input-bound: {waited}.{largest}", "Find the stage that it waits for.", link
+        )
+    if not has_ops:
+        return blocks.verdict("other", "No wait for input was recorded, but neither was a tf.data pipeline.")
+    copies = value["input_pct"] - value["waited_pct"]
+    copying = f" Copying batches to the device takes {share(copies, 0)}." if copies >= 5 else ""
+    return blocks.verdict("compute", f"The pipeline keeps up: {waited}.{copying}")
+
+
+def _figures(summary: pd.DataFrame) -> Block:
+    value = summary["value"]
+
+    def spread(label: str, key: str) -> Figure:
+        mean, deviation, least, most = (duration(value[f"{key}_{part}_ms"]) for part in ("mean", "std", "min", "max"))
+        detail = (
+            f"\N{PLUS-MINUS SIGN} {deviation}, from {least} to {most}" if value[f"{key}_std_ms"] >= 0 else "one step"
+        )
+        return Figure(label, mean, detail, "The mean, the sample standard deviation, the minimum and the maximum")
+
+    input_share = Figure("Input", share(value["input_pct"]), f"of {summary['text']['input_pct']}")
+    return blocks.figures(input_share, spread("Input time", "input"), spread("Step time", "step"))

@@ -1,0 +1,137 @@
+"""The Memory tab."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.findings.memory import faults_of
+from tfprof_widgets.analysis.memory.tables import BEFORE_THE_CAPTURE, heap_after
+from tfprof_widgets.analysis.overview import percent
+from tfprof_widgets.units import duration, share, size
+from tfprof_widgets.views import blocks
+from tfprof_widgets.views.blocks import Block, Column, Figure
+from tfprof_widgets.views.charts import memory as charts
+from tfprof_widgets.views.choosing import chosen_row, qualified
+from tfprof_widgets.views.codec import Deltas
+
+if TYPE_CHECKING:
+    from tfprof_widgets.profile import Profile
+
+_NO_EVENTS = (
+    "The capture has no allocator events. GPUs and TPUs record them. On a CPU only oneDNN's allocator does: "
+    "set `TF_ENABLE_ONEDNN_OPTS=1` before importing TensorFlow, and capture again."
+)
+_BREAKDOWN_COLUMNS = (
+    Column("op", "Op", "name"),
+    Column("total_bytes", "Total", "bytes"),
+    Column("allocation_bytes", "Allocated", "bytes", "For one block"),
+    Column("requested_bytes", "Requested", "bytes", "For one block"),
+    Column("count", "Count", "count"),
+    Column("region", "Region"),
+    Column("data_type", "Data type"),
+    Column("shape", "Shape"),
+)
+_GROWTH_COLUMNS = (
+    Column("op", "Op", "name"),
+    Column("bytes_per_step", "Kept in each step", "bytes"),
+    Column("blocks", "Blocks", "count"),
+)
+
+
+def options(profile: Profile, host: str | None) -> list[str]:
+    return qualified(profile.memory_summary(host), "memory")
+
+
+def memory(profile: Profile, host: str | None = None, memory: str | None = None) -> Block:
+    memories = profile.memory_summary(host)
+    code = blocks.call("memory_summary", host=host)
+    if memories.empty:
+        return blocks.view([blocks.card("Memory", blocks.empty(_NO_EVENTS))], code)
+    chosen = chosen_row(memories, "memory", memory)
+    name, host = chosen["memory"], chosen["host"]
+    keys = qualified(memories, "memory")
+    labels = dict(zip(keys, keys if memories["host"].nunique() > 1 else memories["memory"], strict=True))
+    growth = profile.memory_growth(name, host)
+    faults = [
+        blocks.verdict(fault.kind, fault.message, fault.fix)
+        for fault in faults_of(chosen.to_dict(), profile.memory_growth)
+    ]
+    return blocks.view(
+        [
+            blocks.controls(blocks.choice("memory", "Memory", labels, f"{host}/{name}")),
+            *faults,
+            _figures(chosen),
+            blocks.card("What grows", blocks.table(growth, _GROWTH_COLUMNS, "What grows")) if len(growth) else None,
+            _explorer(profile, chosen),
+        ],
+        "\n".join(
+            [
+                code,
+                *(
+                    blocks.call(method, memory=name, host=host)
+                    for method in ("memory_timeline", "plot.memory", "memory_breakdown")
+                ),
+            ]
+        ),
+    )
+
+
+def _figures(memory: pd.Series[Any]) -> Block:
+    parts = ", ".join(f"{part} {size(memory[f'{part}_bytes'])}" for part in ("heap", "stack", "free"))
+    growth = memory["growth_bytes_per_step"]
+    return blocks.figures(
+        Figure(f"Peak, at {duration(memory['peak_ms'])}", size(memory["peak_bytes"]), parts),
+        Figure(
+            "Capacity",
+            size(memory["capacity_bytes"]),
+            f"{share(percent(memory['peak_bytes'], memory['capacity_bytes']))} used at the peak",
+        ),
+        Figure(
+            "Fragmentation",
+            share(memory["fragmentation_pct"]),
+            "at the peak",
+            "The share of the pool's free memory that lies outside its largest free piece",
+        ),
+        Figure("Lifetime peak heap", size(memory["lifetime_peak_bytes"]), "since the process began"),
+        Figure("Allocations", f"{memory['allocations']:,}", f"{memory['deallocations']:,} deallocations"),
+        Figure(
+            "Growth",
+            "none" if growth == 0 else size(growth),
+            "in each step" if growth >= 0 else "too few steps to tell",
+        ),
+    )
+
+
+def _explorer(profile: Profile, memory: pd.Series[Any]) -> Block:
+    """Every event and every block's lifetime travels, so that zooming and "what was live here" need no kernel."""
+    name, host = memory["memory"], memory["host"]
+    allocator, timeline = profile.allocator(name, host), profile.memory_timeline(name, host)
+    events, failed_at_ms = allocator.events, allocator.failed_at_ms
+    kinds = allocator.blocks.assign(count=0, total_bytes=0)
+    return {
+        "type": "memory",
+        "chart": blocks.chart(profile.plot.memory(name, host), "Memory over time"),
+        "unitBytes": charts.unit_of(timeline)[0],
+        "mostPoints": charts.MOST_POINTS,
+        "events": {
+            "time": timeline["time_ms"].to_numpy(float),
+            **{key: Deltas(events[f"{key}_bytes"].to_numpy(float)) for key in ("stack", "heap", "free")},
+            "fragmentation": events["fragmentation_pct"].to_numpy(np.float32),
+            "prominence": charts.prominence(timeline),
+            "step": Deltas(events["step"].to_numpy(np.int32)),
+            "block": events["block"].to_numpy(np.int32),
+            # How many events later an allocation is freed; 0 marks a deallocation.
+            "lasts": np.where(events["is_allocation"], events["frees"] - events.index, 0).astype(np.int32),
+        },
+        "heapBefore": heap_after(allocator, -1),
+        "earlier": BEFORE_THE_CAPTURE,
+        "blocks": blocks.table(kinds, _BREAKDOWN_COLUMNS, "Live blocks", file_name="memory_breakdown.csv"),
+        "opening": {
+            "event": allocator.peak if failed_at_ms is None else allocator.event_at(failed_at_ms),
+            "label": "at the peak" if failed_at_ms is None else "when it ran out",
+            "at_ms": None if failed_at_ms is None else float(memory["out_of_memory_ms"]),
+        },
+    }
