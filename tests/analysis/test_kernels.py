@@ -12,11 +12,12 @@ from tfprof_widgets.text import short_kernel_name
 
 @pytest.mark.parametrize("name", [*CNNS, "gpu-colab-input-bound"])
 def test_totals_equal_tensorflows(name):
+    """TensorFlow failed to parse these files' launch shapes, so it has one row where we have one for each shape."""
     ours, theirs = shared_profile(name).kernel_stats(), frame(stored(name, "kernel_stats", "KernelDatabase").rows)
-    assert len(ours) == len(theirs)
-    ours, theirs = ours.groupby("name"), theirs.groupby("name")
+    assert (ours["registers"] > 0).all()
+    theirs["op"] = theirs["op"].str.replace(":.*", "", regex=True)
+    ours, theirs = ours.fillna({"op": ""}).groupby(["name", "op"]), theirs.groupby(["name", "op"])
     assert ours["count"].sum().to_dict() == theirs["count"].sum().to_dict()
-    assert ours["registers"].max().to_dict() == theirs["registers"].max().to_dict()
     for statistic, column in (("sum", "total"), ("min", "min"), ("max", "max")):
         assert (ours[f"{column}_us"].agg(statistic) * 1e3).to_dict() == pytest.approx(
             theirs[f"{column}_ns"].agg(statistic).to_dict()

@@ -26,6 +26,7 @@ def hover_over(page, element, x=0.5, y=0.5):
     """Plotly lays a cover over its shapes, so they are reached by position."""
     box = element.bounding_box()
     page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=2)
+    page.wait_for_timeout(120)  # Plotly throttles hovering, and a click goes by the last hover
 
 
 def test_the_overview_shows_the_tables(open_report, demo):

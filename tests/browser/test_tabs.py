@@ -60,7 +60,7 @@ def test_the_pipeline_graph_by_pipeline_and_rank_and_into_the_trace(open_report)
     page.get_by_label("Rank", exact=True).fill("2")
     stages = profile.data_iterators("Host:1", 2)
     pd.testing.assert_frame_equal(code_gives(page, profile), stages)
-    expect(page.locator(".node.critical")).to_have_count(stages["critical"].sum())
+    expect(page.locator(".node.critical")).to_have_count(int(stages["critical"].sum()))
     slowest = stages.query("bottleneck").iloc[0]
     expect(page.locator(".node.bottleneck")).to_contain_text(f"total {slowest['total_ms']:#.3g} ms")
     page.locator(".node.bottleneck").click()

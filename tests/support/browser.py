@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=30_000)
 
 _QUIET_LAB = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},

@@ -40,6 +40,7 @@ def new_figure(traces: list[Any], height: int, **layout: Any) -> go.Figure:
     axis = {
         "gridcolor": GRID_COLOR,
         "zeroline": False,
+        "ticks": "",
         "automargin": True,
         "title": {"standoff": 8, "font": {"size": 12}},
     }

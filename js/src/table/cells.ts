@@ -13,7 +13,7 @@ export function isNumeric({ format }: Column): boolean {
 
 /** The grid's template, and the width below which it scrolls sideways. */
 export function columnLayout(table: Table): { template: string; minimumPx: number } {
-  const stretchy = table.columns.some(({ format }) => format === "name") ? "name" : "text";
+  const hasName = table.columns.some(({ format }) => format === "name");
   const widths = table.columns.map((column) => {
     const values = table.data[column.key];
     let characters =
@@ -27,7 +27,7 @@ export function columnLayout(table: Table): { template: string; minimumPx: numbe
     return Math.max(characters, column.label.length + 1) * CHARACTER_PX + PADDING_PX + swatch;
   });
   const template = table.columns.map(({ format }, index) =>
-    format === stretchy ? `minmax(${widths[index]}px, 1fr)` : `${widths[index]}px`,
+    format === "name" || !hasName ? `minmax(${widths[index]}px, 1fr)` : `${widths[index]}px`,
   );
   return { template: template.join(" "), minimumPx: widths.reduce((sum, width) => sum + width) };
 }
