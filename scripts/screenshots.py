@@ -6,12 +6,12 @@ from pathlib import Path
 from tests.support.browser import charts_drawn, chromium
 from tfprof_widgets import load
 from tfprof_widgets.cli import DEMO
-from tfprof_widgets.views.tabs import TABS
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
+TABS = "Overview", "Input pipeline", "Op stats", "Trace", "tf.data"  # the sample has no GPU and one worker
 
 with tempfile.TemporaryDirectory() as directory, chromium() as browser:
-    page = browser.new_page(viewport={"width": 1280, "height": 400})
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
     page.goto(load(DEMO).export_html(Path(directory, "report.html")).as_uri())
     for tab in TABS:
         page.get_by_role("tab", name=tab, exact=True).click()

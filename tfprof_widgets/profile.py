@@ -158,6 +158,7 @@ class Profile:
             self._summaries(host),
             self.headline(host),
             self._ops(host),
+            self.capture_time(host),
             bottlenecks=lambda: self.data_bottlenecks(host),
             pod=lambda: self.pod_stats(host),
             memory=lambda: self.memory_summary(host),

@@ -135,3 +135,11 @@ def test_tpu_rates_stay_under_the_roof():
 def test_jax_ops_have_their_source_lines(recorded):
     profile, _ = recorded("jax_loops", "unmarked", "asynchronous", "marked")["marked"]
     assert profile.hlo_stats().loc[0, "source"].rpartition(":")[0].endswith("jax_loops.py")
+
+
+def test_an_aggregate_counts(tmp_path):
+    capture = marked_steps(10)
+    capture.stream().add("kernel", 0, 6, kernel_details="regs:1", min_duration_ps=10**9).num_occurrences = 4
+    kernel = capture.load(tmp_path).kernel_stats().iloc[0]
+    assert kernel[["count", "total_us", "min_us"]].tolist() == [4, 6000, 1000]
+    assert pd.isna(kernel["max_us"])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.builder import Capture
+from tests.support.builder import Capture, marked_steps
 from tests.support.captures import READABLE, shared, shared_profile, truth_of
 from tfprof_widgets.views.charts.memory import prominence
 
@@ -110,3 +110,22 @@ def test_thinning_hides_no_peak(heaps, level):
         group = slice(first, first + 2**level)
         shown = np.array(heaps)[group][kept[group]]
         assert (shown.min(), shown.max()) == (min(heaps[group]), max(heaps[group]))
+
+
+@pytest.mark.parametrize(
+    ("kept_mib", "growth_mib"),
+    [
+        pytest.param([0, 32] * 6 + [0], 16, id="every second step"),
+        pytest.param([30_000] + [2] * 8, 2, id="on a large heap"),
+        pytest.param([5, 5, 5] + [0] * 9, 0, id="a buffer that fills"),
+        pytest.param([8, -8] * 6, 0, id="one that comes and goes"),
+        pytest.param([0.001] * 9, 0, id="a loss in a list"),
+    ],
+)
+def test_growth(tmp_path, kept_mib, growth_mib):
+    capture = marked_steps(*[10] * len(kept_mib))
+    for step, heap_mib in enumerate(np.cumsum(kept_mib)):
+        capture.thread().add(
+            "MemoryAllocation", 10 * step + 1, bytes_allocated=int(heap_mib * 2**20), bytes_available=2**40
+        )
+    assert capture.load(tmp_path).memory_summary().loc[0, "growth_bytes_per_step"] == growth_mib * 2**20

@@ -131,7 +131,9 @@ def test_ids_past_63_bits_stay_apart_and_a_childs_time_is_clipped(tmp_path):
     ("is_random", "expected"), [(True, ".map(decode).cache().map(augment)"), (False, "add `.cache()`")]
 )
 def test_full_cores_get_no_advice_to_parallelise(is_random, expected):
-    advice = advise(Stage("Map", {}), Situation(True, False, is_random, follows_shuffle=False, is_prefetched=False))
+    advice = advise(
+        Stage("Map", {}), Situation(True, False, is_random, follows_shuffle=False, is_prefetched=False, is_cached=False)
+    )
     assert expected in advice
     assert "num_parallel_calls" not in advice
     assert "prefetch" not in advice

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from tests.support.builder import Capture
-from tests.support.captures import shared_profile
+from tests.support.builder import Capture, marked_steps
+from tests.support.captures import figures, shared_profile
 from tfprof_widgets import load
 
 
@@ -54,3 +54,18 @@ def test_a_lone_worker_is_its_host():
     profile = shared_profile("slow_map")
     columns = ["step", "step_ms", "input_ms", "other_ms"]
     pd.testing.assert_frame_equal(profile.pod_stats()[columns], profile.steps()[columns])
+
+
+def test_a_host_that_only_evaluates_is_neither_the_headline_nor_a_straggler(tmp_path):
+    for host in "ab":
+        marked_steps(*[10] * 30).save(tmp_path, host)
+    evaluator = Capture()
+    for step in range(5):
+        evaluator.thread().step(step, 60 * step, 60, name="test")
+    evaluator.save(tmp_path, "evaluator")
+    assert figures(load(tmp_path))[["steps", "step_ms"]].tolist() == [30, 10]
+    assert load(tmp_path).findings()["kind"].tolist() == ["compute"]
+
+
+def test_a_collective_is_not_the_heaviest_compute_op(tmp_path):
+    assert all_reduce([10, 10], 17).load(tmp_path).findings().query("kind == 'compute'")["subject"].tolist() == ["gemm"]

@@ -62,6 +62,7 @@ def test_time_between_steps_is_reported_and_judged(tmp_path):
         "wind_down": 30,
     }
     assert profile.findings().loc[0, "kind"] == "input"
+    assert profile.input_summary().set_index("figure").loc["gap_input_ms", "value"] == 30
 
 
 def test_a_step_number_on_an_epoch_does_not_hide_the_steps_inside(tmp_path):
@@ -131,3 +132,45 @@ def test_links_in_a_cycle_end(tmp_path):
     capture.thread("a").add("x:Add", 1, 1, _p=1, _c=2)
     capture.thread("b").add("y:Add", 1, 1, _p=2, _c=1)
     assert capture.load(tmp_path).op_stats()["count"].sum() == 4
+
+
+def epochs(*, wait_ms=(0, 0, 0), validation_wait_ms=0, pause_ms=0):
+    """Three epochs of five 10 ms training steps and two validation steps, each after its wait for a slow map."""
+    capture, now_ms = Capture(), 0
+    for epoch in range(3):
+        for name, count, waited_ms in (("train", 5, wait_ms[epoch]), ("test", 2, validation_wait_ms)):
+            for number in range(count):
+                capture.thread().add(name, now_ms, waited_ms + 10, step_num=number, epoch_num=epoch, _r=1)
+                capture.thread().fetch(now_ms, waited_ms)
+                for iterator in ("Iterator::Root", "Iterator::Root::Map") * bool(waited_ms):
+                    capture.thread().add(iterator, now_ms, waited_ms)
+                capture.thread().add("a:MatMul", now_ms + waited_ms, 10)
+                now_ms += waited_ms + 10
+        now_ms += pause_ms
+    return capture
+
+
+def test_an_epoch_that_fills_a_cache_is_a_one_off(tmp_path):
+    profile = epochs(wait_ms=(40, 0, 0)).load(tmp_path)
+    assert profile.steps().query("warmup")["step"].tolist() == [0, 1, 2, 3, 4]
+    assert profile.findings()["kind"].tolist() == ["compute"]
+
+
+@pytest.mark.parametrize(
+    ("costs", "expected"),
+    [
+        ({"validation_wait_ms": 200}, [["input", "Map"]]),
+        ({"pause_ms": 700}, [["python", "between epochs"]]),
+        ({"pause_ms": 100}, []),
+    ],
+)
+def test_costs_of_each_epoch_can_be_the_verdict(tmp_path, costs, expected):
+    assert epochs(**costs).load(tmp_path).findings()[["kind", "subject"]].to_numpy().tolist()[:-1] == expected
+
+
+def test_compiling_beside_a_running_program_holds_nothing_up(tmp_path):
+    capture = Capture()
+    capture.thread().step(0, 0, 10)
+    capture.thread().add("backend_compile", 0, 10)
+    capture.thread("tf_XLAEigen/1").add("dot", 0, 8, hlo_op="dot")
+    assert capture.load(tmp_path).steps().loc[0, ["compilation_ms", "host_compute_ms"]].tolist() == [2, 8]

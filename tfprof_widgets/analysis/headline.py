@@ -10,7 +10,7 @@ from tfprof_widgets.analysis.categories import ACTIVITY_COLUMNS
 from tfprof_widgets.analysis.step_times import EPOCH_START, GAP_COLUMNS, STEADY, headline_steps
 from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import Floats, Ints
-from tfprof_widgets.model.steps.phases import TRAIN
+from tfprof_widgets.model.steps.phases import TRAIN, main_phase
 
 _GAPS_THAT_MATTER = 0.05
 
@@ -59,15 +59,21 @@ def find_headline(hosts: Sequence[HostSummary]) -> Headline:
     return Headline(slowest, steps, basis, steps[ACTIVITY_COLUMNS], recurring, recurring_ms, recurring_basis)
 
 
+def _in_main_phase(hosts: Sequence[HostSummary]) -> list[HostSummary]:
+    """Leaves out a host that only evaluates beside those that train."""
+    phase = main_phase(np.concatenate([host.steps["phase"].to_numpy(object) for host in hosts]))
+    return [host for host in hosts if (host.steps["phase"] == phase).any()]
+
+
 def step_positions(hosts: Sequence[HostSummary]) -> list[Ints]:
     """Each host's steps in one numbering: that of the host whose steps span the least time."""
-    stepping = [host for host in hosts if len(host.steps)]
+    stepping = _in_main_phase(hosts)
     reference = min(stepping, key=lambda host: (np.ptp(_middles_ms(host, host)), host.name), default=hosts[0])
     return [_positions(host, reference) if len(host.steps) else np.arange(0) for host in hosts]
 
 
 def _slowest_at_each_step(hosts: Sequence[HostSummary]) -> pd.DataFrame:
-    stepping = [host for host in hosts if len(host.steps)]
+    stepping = _in_main_phase(hosts)
     if len(stepping) < 2:
         return (stepping or hosts)[0].steps
     placed = zip(stepping, step_positions(stepping), strict=True)

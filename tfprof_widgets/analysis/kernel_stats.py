@@ -11,7 +11,6 @@ from tfprof_widgets.arrays import PS_PER_US, Ints, distinct, sums_by
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.op_names import UNKNOWN_TYPE, Op
-from tfprof_widgets.model.roles import Role
 
 _SHORTEST_KERNEL_PS = 1000
 _MOST_REGISTERS = 1024  # some ROCm versions record noise there
@@ -57,7 +56,7 @@ def _launch_shape(details: str) -> tuple[object, ...]:
 def kernel_times(host: Host) -> pd.DataFrame:
     trace, events = host.trace, host.trace.events
     rows = events.having("kernel_details")
-    rows = rows[trace.tree.in_lane(rows, Lane.STREAM) & ~trace.tree.plays(rows, Role.NONE)]
+    rows = rows[trace.tree.in_lane(rows, Lane.STREAM)]
     rows = rows[events.duration_ps(rows) >= _SHORTEST_KERNEL_PS]
     names, details, equations = (
         events.names_of(rows),
@@ -80,8 +79,12 @@ def kernel_times(host: Host) -> pd.DataFrame:
         ],
         columns=["name", "op", "tensor_core_eligible", *_KEY[2:-1], "occupancy_pct"],
     )
-    times_us = pd.Series(events.duration_ps(rows) / PS_PER_US).groupby(kernel)
-    return facts.assign(count=times_us.size(), total_us=times_us.sum(), min_us=times_us.min(), max_us=times_us.max())
+    # An aggregate has a total and perhaps a minimum, but no maximum.
+    count, total_us = events.occurrences(rows), events.duration_ps(rows) / PS_PER_US
+    single_us = np.where(count == 1, total_us, np.nan)
+    least_us = np.fmin(single_us, events.numbers("min_duration_ps", rows) / PS_PER_US)
+    times = pd.DataFrame({"count": count, "total_us": total_us, "min_us": least_us, "max_us": single_us})
+    return facts.join(times.groupby(kernel).agg({"count": "sum", "total_us": "sum", "min_us": "min", "max_us": "max"}))
 
 
 def kernel_stats(times: Sequence[pd.DataFrame]) -> pd.DataFrame:

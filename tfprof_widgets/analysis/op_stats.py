@@ -15,10 +15,11 @@ from tfprof_widgets.model.trace import Trace
 IDLE = "IDLE"
 HOST, DEVICE = "host", "device"
 
+_COMMUNICATION = (*(role for role in DEVICE_WORK if role != Role.KERNEL), Role.HOST_COLLECTIVE, Role.INPUT_SEND)
 _KEY = ["side", "type", "name"]
 _COLUMNS = [
     *("rank", *_KEY, "count", "total_us", "mean_us", "self_us", "mean_self_us"),
-    *("self_pct", "cumulative_pct", "steady_self_us", "eager", "input"),
+    *("self_pct", "cumulative_pct", "steady_self_us", "eager", "input", "communication"),
 ]
 
 
@@ -45,8 +46,11 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
             steady_self_us=self_us(is_steady[host.step_at(found.rows)]),
             eager=np.bincount(found.op[found.eager], minlength=len(table)) > 0,
             input=(self_us(in_background) > own_us / 2) | ops["type"].str.contains(f"^{DATASET_TYPE}$|Iterator"),
+            communication=self_us(trace.tree.plays(found.rows, *_COMMUNICATION)) > own_us / 2,
         )[count > 0]
-        idle = pd.DataFrame([(IDLE, IDLE, side, 0, idle_us, idle_us, np.nan, False, False)], columns=totals.columns)
+        idle = pd.DataFrame(
+            [(IDLE, IDLE, side, 0, idle_us, idle_us, np.nan, False, False, False)], columns=totals.columns
+        )
         return pd.concat([totals, idle[: len(totals)]])
 
     on_host, on_device = trace.ops.host, trace.ops.device
@@ -83,7 +87,7 @@ def op_stats(times: Sequence[pd.DataFrame], idle: bool) -> pd.DataFrame:
     if len(times) > 1:
         by_op = ops.groupby(_KEY)
         sums = by_op[["count", "total_us", "self_us", "steady_self_us"]].sum(min_count=1)
-        ops = sums.join(by_op[["eager", "input"]].any()).reset_index()
+        ops = sums.join(by_op[["eager", "input", "communication"]].any()).reset_index()
     ops = ops[idle | (ops["count"] > 0)].sort_values(["side", "self_us"], ascending=[True, False], ignore_index=True)
     count = ops["count"].where(ops["count"] > 0)
     share = 100 * ops["self_us"] / ops.groupby("side")["self_us"].transform("sum")

@@ -65,7 +65,9 @@ def pod_stats(hosts: Sequence[HostSummary], times: Sequence[pd.DataFrame]) -> pd
     # A device that only takes a few copies is no worker to compare with.
     works = pod.groupby("worker")[["device_compute_ms", "collective_total_ms"]].transform("sum").sum(axis=1) > 0
     own_ms = pod["own_ms"].where((works & (pod["own_ms"] > 0)) | (not works.any()))
-    pod["late_ms"] = own_ms - own_ms.groupby(pod["step"]).transform("quantile", 0.5, interpolation="lower")
+    pod["late_ms"] = own_ms - own_ms.groupby([pod["step"], pod["phase"]]).transform(
+        "quantile", 0.5, interpolation="lower"
+    )
     return pod[_COLUMNS]
 
 

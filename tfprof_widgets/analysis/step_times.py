@@ -21,6 +21,7 @@ PUBLIC_COLUMNS = [
 ]
 
 _SLOW_FACTOR = 1.5
+_FEWEST_STEPS_IN_A_PASS = 3
 _MOST_ONE_OFF_COMPILES = 2
 """After the first steps, as for a short last batch. More than this is retracing, which is a steady cost."""
 
@@ -37,8 +38,11 @@ def step_times(host: Host) -> pd.DataFrame:
     kind = np.empty(len(table), object)
     for rows in table.groupby("phase").indices.values():
         compile_ms = activities[Activity.COMPILE.value].to_numpy()[rows]
-        kind[rows] = _kinds(
-            step_ms[rows], compile_ms, table["opens_pass"].to_numpy()[rows], table["at_edge"].to_numpy()[rows]
+        opens_pass, at_edge = (table[column].to_numpy()[rows] for column in ("opens_pass", "at_edge"))
+        filling = _filling_a_cache(step_ms[rows], activities[Activity.INPUT_WAIT.value].to_numpy()[rows], opens_pass)
+        kind[rows[:filling]] = WARM_UP
+        kind[rows[filling:]] = _kinds(
+            *(column[filling:] for column in (step_ms[rows], compile_ms, opens_pass, at_edge))
         )
     facts = {
         "host": host.name,
@@ -64,6 +68,16 @@ def headline_steps(steps: pd.DataFrame) -> pd.DataFrame:
     in_phase = steps[steps["phase"] == main_phase(steps["phase"].to_numpy())]
     choices = in_phase["kind"] == STEADY, ~in_phase["warmup"]
     return next((in_phase[chosen] for chosen in choices if chosen.any()), in_phase)
+
+
+def _filling_a_cache(step_ms: Floats, waited_ms: Floats, opens_pass: Mask) -> int:
+    """The length of the first pass if it waits for input and later ones don't; else 0."""
+    first = int(np.append(opens_pass[1:], False).argmax()) + 1
+    if not (opens_pass[1:].any() and min(first, len(step_ms) - first) >= _FEWEST_STEPS_IN_A_PASS):
+        return 0
+    at_first_ms, later_ms = np.median(waited_ms[:first]), np.median(waited_ms[first:])
+    is_slow = np.median(step_ms[:first]) > _SLOW_FACTOR * np.median(step_ms[first:])
+    return first if is_slow and at_first_ms > np.median(step_ms[:first]) / 4 and later_ms < at_first_ms / 4 else 0
 
 
 def _kinds(step_ms: Floats, compile_ms: Floats, opens_pass: Mask, at_edge: Mask) -> NDArray[np.object_]:

@@ -107,7 +107,9 @@ class ActivityMap:
             Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT),
             Activity.INPUT_SEND: self._for_the_loop(Role.INPUT_SEND),
             Activity.COLLECTIVE: self._exposed,
-            Activity.COMPILE: trace.compilation,
+            # Like a kernel, a program that runs on the CPU while Python compiles the next one is not held up.
+            Activity.COMPILE: trace.compilation
+            - self._for_the_loop(Role.XLA_OP, *([] if trace.uses_device else [Role.PROGRAM_RUN])),
             Activity.LAUNCH: self._for_the_loop(*launching),
             Activity.COPY_IN: self._for_the_loop(Role.COPY_IN, Role.ENQUEUE),
             Activity.HOST_OPS: self._for_the_loop(*running, Role.GRAPH_RUN, Role.ITERATOR),

@@ -18,6 +18,7 @@ NO_TF_DATA = (
     "The capture has no tf.data events. They are missing when the data comes from elsewhere, such as a NumPy or "
     "PyTorch loader, or with `host_tracer_level` below 2. Time spent in another loader counts as Python, not as input."
 )
+_WORTH_SHOWING = 0.01
 _COLUMNS = (
     Column("op", "Input op", "name"),
     Column("count", "Count", "count"),
@@ -95,4 +96,11 @@ def _figures(summary: pd.DataFrame) -> Block:
         return Figure(label, mean, detail, "The mean, the sample standard deviation, the minimum and the maximum")
 
     input_share = Figure("Input", share(value["input_pct"]), f"of {summary['text']['input_pct']}")
-    return blocks.figures(input_share, spread("Input time", "input"), spread("Step time", "step"))
+    between = Figure(
+        "Input between steps",
+        duration(value["gap_input_ms"]),
+        "the fetch lies outside the step's marker",
+        "It is not part of step time, but the verdict counts it",
+    )
+    outside = [between] * bool(value["gap_input_ms"] > _WORTH_SHOWING * value["step_mean_ms"])
+    return blocks.figures(*outside, input_share, spread("Input time", "input"), spread("Step time", "step"))

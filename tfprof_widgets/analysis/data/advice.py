@@ -92,9 +92,15 @@ class Situation:
     is_random: bool
     follows_shuffle: bool
     is_prefetched: bool
+    is_cached: bool
 
 
 def advise(stage: Stage, situation: Situation) -> str:
+    if situation.is_cached:
+        return (
+            "A `.cache()` follows it, so only the epoch that fills the cache pays for it. That "
+            "epoch must read the data to its end. Capture a later one."
+        )
     is_map = stage.family in ("Map", "ParallelMap", "MapAndBatch")
     advice = _for_map(stage, situation) if is_map else _ADVICE.get(stage.family, _IN_SHARDS)
     if not (situation.is_prefetched or situation.cores_are_full):

@@ -39,14 +39,14 @@ def find_calls(host: Host, iterators: Iterators, steps: pd.DataFrame) -> Calls:
     on_device = np.isin(np.arange(len(root_events)), call[is_device_source])
     roots = _roots(host, rows[root_events], on_device, steps)
 
-    known = np.flatnonzero(call >= 0)
+    # A stage hangs below its parent in the shallowest call that has it, so that stages can form no cycle.
+    known = np.concatenate([root_events[:0], *iterators.generations])
     merged = pd.factorize(np.array([merged_name(name) for name in names.labels], object))[0]
-    pipeline = pd.factorize(roots["pipeline"])[0][call[known]]
-    node = np.full(len(rows), -1)
-    node[known], examples = distinct(pipeline, merged[names.codes[known]])
-    examples = known[examples]
+    numbers, _ = distinct(pd.factorize(roots["pipeline"])[0][call[known]], merged[names.codes[known]])
+    examples = known[np.unique(numbers, return_index=True)[1]]
     order = np.argsort(examples)
-    node[known], examples = np.argsort(order)[node[known]], examples[order]
+    node = np.full(len(rows), -1)
+    node[known], examples = np.argsort(order)[numbers], examples[order]
 
     settings = zip(*(events.texts(stat, rows[examples]).tolist() for stat in SETTINGS), strict=True)
     long_names = [names.labels[code] for code in names.codes[examples]]

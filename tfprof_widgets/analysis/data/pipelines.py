@@ -95,13 +95,14 @@ def _bottleneck(host: HostSummary, tables: DataTables, pipeline: dict[Any, Any])
     stage, long_name = nodes["stage"][node], nodes["long_name"][node]
     ops = tables.function_ops[tables.function_ops["node"] == node]
     upstream = nodes["long_name"][nodes["long_name"].str.startswith(long_name)].str.removeprefix(long_name)
-    is_prefetched = any(part.startswith("Prefetch") for part in long_name.split("::")[:-1])
+    is_prefetched = any(part.startswith("Prefetch") for part in long_name.split("::"))
     situation = Situation(
         cores_are_full=_cores_are_full(host, nodes),
         runs_python=bool(ops["type"].str.contains("PyFunc").any()),
         is_random=bool(ops["type"].str.contains("Random|Sample|Multinomial").any()),
         follows_shuffle=bool(upstream.str.contains("Shuffle").any()),
         is_prefetched=is_prefetched,
+        is_cached="Cache" in long_name and "Cache" not in stage.iterator and stage.family != "FileReader",
     )
     if pipeline["side"] == "device":
         fix = "This pipeline only brings batches from another host's. Profile that host."

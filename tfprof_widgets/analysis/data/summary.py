@@ -9,6 +9,8 @@ from tfprof_widgets.analysis.headline import Headline
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.model.activity import Activity
 
+GAP_WAIT_COLUMN = f"gap_{Activity.INPUT_WAIT.value}"
+
 
 def input_summary(headline: Headline, breakdown: pd.DataFrame) -> pd.DataFrame:
     """A row for each figure. Those that are words have them in `text`."""
@@ -26,6 +28,8 @@ def input_summary(headline: Headline, breakdown: pd.DataFrame) -> pd.DataFrame:
         ),
         ("waited_pct", "Waiting for the pipeline", waited_pct, f"of {headline.recurring_basis}"),
     ]
+    before_ms = steps.loc[steps["follows_its_like"], GAP_WAIT_COLUMN].mean()
+    rows.append(("gap_input_ms", "Waiting for input between steps, mean", before_ms, None))
     for column, label in (("step_ms", "Step time"), ("input_ms", "Input time")):
         for statistic, word in (("mean", "mean"), ("std", "deviation"), ("min", "minimum"), ("max", "maximum")):
             rows.append(

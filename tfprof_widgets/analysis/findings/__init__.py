@@ -6,6 +6,7 @@ from dataclasses import asdict, fields, replace
 import pandas as pd
 
 from tfprof_widgets.analysis.findings.capture import capture_faults
+from tfprof_widgets.analysis.findings.epochs import with_epoch_faults
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import HIGH, Finding
 from tfprof_widgets.analysis.findings.memory import memory_faults
@@ -15,7 +16,7 @@ from tfprof_widgets.analysis.findings.step_time import compute, time_faults
 def findings(evidence: Evidence, unreadable: Mapping[str, str]) -> pd.DataFrame:
     """Faults that make the figures unsafe, memory that will run out, time faults by cost, the useful work, remarks."""
     of_capture = capture_faults(evidence.hosts, unreadable)
-    of_run = [*memory_faults(evidence), *time_faults(evidence)]
+    of_run = [*memory_faults(evidence), *with_epoch_faults(time_faults(evidence), evidence)]
     unsafe = [fault for fault in of_capture if fault.severity == HIGH]
     verdict = "" if unsafe or of_run else "The run is compute-bound. "
     work = [replace(found, message=verdict + found.message) for found in compute(evidence)]

@@ -18,6 +18,7 @@ class Evidence:
     hosts: Sequence[HostSummary]
     headline: Headline
     ops: pd.DataFrame
+    capture_time: pd.DataFrame
     # These cost a pass over the events, so they are asked for only when they could matter.
     bottlenecks: Callable[[], pd.DataFrame]
     pod: Callable[[], pd.DataFrame]

@@ -152,6 +152,8 @@ def _compilation(evidence: Evidence) -> Iterator[Finding]:
     message = f"Tracing and compiling take {share(share_pct, 0)} {evidence.of_what}"
     if times > 1:
         message, fix = f"{message}: {subject} was traced again {counted(times, 'time')}.", _fix(evidence, "compilation")
+    elif len(recurring) > 1:
+        message, fix = f"{message}, again and again.", _fix(evidence, "compilation")
     else:
         message, fix = f"{message}, which a first call pays once.", "Capture more steps, or start after the first ones."
     return _fault("compilation", share_pct, subject=subject, message=message, fix=fix, tab=TRACE, search="Compilation")
@@ -230,7 +232,7 @@ def compute(evidence: Evidence) -> Iterator[Finding]:
     side, share_pct = (DEVICE, device_pct) if device_pct > host_pct else (HOST, host_pct)
     if not share_pct > 0:
         return
-    ops = evidence.ops[(evidence.ops["side"] == side) & ~evidence.ops["input"]]
+    ops = evidence.ops[(evidence.ops["side"] == side) & ~evidence.ops["input"] & ~evidence.ops["communication"]]
     ops = ops[ops["steady_self_us"] > 0].sort_values("steady_self_us", ascending=False)
     what = ops["type"].where(ops["type"] != UNKNOWN_TYPE, ops["name"])
     by_type = ops["steady_self_us"].groupby(what).sum().sort_values(ascending=False)

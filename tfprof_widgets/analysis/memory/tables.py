@@ -43,9 +43,9 @@ BREAKDOWN_COLUMNS = [*BLOCK_KEY[:3], "count", "total_bytes", *BLOCK_KEY[3:]]
 GROWTH_COLUMNS = ["op", "bytes_per_step", "blocks"]
 
 _FEWEST_GROWING_STEPS = 4
-_RISES_IN = 0.8
-_NEGLIGIBLE_GROWTH = 1e-4
-"""Of the heap, for each step: a loss kept in a list grows memory too."""
+_USUALLY = 0.8
+_NEGLIGIBLE_GROWTH_BYTES = 16 * 2**10
+"""In each step. A loss kept in a list grows memory too."""
 _FULL_FROM = 0.9
 _FRAGMENTED_FROM_PCT = 50
 
@@ -123,16 +123,19 @@ def heap_after(allocator: Allocator, event: int) -> int:
 
 
 def growth_per_step(allocator: Allocator) -> float:
-    """By how much each steady step's lowest heap exceeds the last one's; 0 unless it keeps rising, NaN with too few
-    steps.
-    """
+    """How fast the steady steps' lowest heap rises: 0 unless it keeps rising to the end, NaN with too few steps."""
     events = allocator.events
     floors = events[events["step"].isin(allocator.steady_steps["step"])].groupby("step")["heap_bytes"].min()
     if len(floors) < _FEWEST_GROWING_STEPS:
         return np.nan
-    rises = (floors.diff() / floors.index.to_series().diff()).dropna()
-    is_steady = (rises > 0).mean() >= _RISES_IN and rises.median() > _NEGLIGIBLE_GROWTH * floors.max()
-    return float(rises.median()) if is_steady else 0.0
+    rises = np.diff(floors) / np.diff(floors.index)
+    rate = (
+        np.median(rises)
+        if (rises > 0).mean() >= _USUALLY
+        else (floors.iloc[-1] - floors.iloc[0]) / np.ptp(floors.index)
+    )
+    keeps_rising = (rises >= 0).mean() >= _USUALLY and all(third.sum() > 0 for third in np.array_split(rises, 3))
+    return float(rate) if keeps_rising and rate >= _NEGLIGIBLE_GROWTH_BYTES else 0.0
 
 
 def memory_growth(allocator: Allocator) -> pd.DataFrame:

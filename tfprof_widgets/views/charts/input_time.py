@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 
 from tfprof_widgets.analysis.categories import CATEGORIES
 from tfprof_widgets.analysis.data.input_ops import WAITING
+from tfprof_widgets.analysis.data.summary import GAP_WAIT_COLUMN
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views.charts import steps as step_charts
 from tfprof_widgets.views.style import CATEGORY_COLORS, REST_COLOR, new_figure
@@ -14,7 +15,19 @@ _RED = CATEGORY_COLORS["input"]
 
 def input_time(steps: pd.DataFrame) -> go.Figure:
     rest = CATEGORIES[-1]._replace(label="The rest of the step")
-    return step_charts.step_time(steps.assign(other_ms=steps["step_ms"] - steps["input_ms"]), [CATEGORIES[0], rest])
+    before_ms = steps[GAP_WAIT_COLUMN] * steps["follows_its_like"]
+    waits = (
+        CATEGORIES[0]._replace(label="Input, with the wait before the step")
+        if before_ms.sum() > steps["input_ms"].sum()
+        else CATEGORIES[0]
+    )
+    before_ms *= waits is not CATEGORIES[0]
+    shown = steps.assign(
+        other_ms=steps["step_ms"] - steps["input_ms"],
+        input_ms=steps["input_ms"] + before_ms,
+        step_ms=steps["step_ms"] + before_ms,
+    )
+    return step_charts.step_time(shown, [waits, rest])
 
 
 def input_range(pod: pd.DataFrame) -> go.Figure:

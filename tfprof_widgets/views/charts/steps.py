@@ -70,7 +70,7 @@ def step_time(steps: pd.DataFrame, categories: list[Category] | None = None) -> 
         bargap=0.18 if len(steps) < 100 else 0,
         hovermode="x unified",
         xaxis=step_axis(len(steps)),
-        yaxis={"ticksuffix": " ms", "range": top_ms and [0, top_ms], "fixedrange": False},
+        yaxis={"ticksuffix": " ms", "range": [0, top_ms] if top_ms else None, "fixedrange": False},
         **_marks(steps, top_ms or np.inf),
     )
 
