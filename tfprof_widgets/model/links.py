@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Rows, distinct, in_threads
+from tfprof_widgets.arrays import Ints, Rows, distinct
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
@@ -104,7 +104,7 @@ class _Linker:
         integers = self.events.integers
         producers, consumers = self._having("_p", bookkeeping), self._having("_c", bookkeeping)
         stats = ("_pt", producers), ("_p", producers), ("_ct", consumers), ("_c", consumers)
-        parts = in_threads(lambda stat: integers(*stat, missing=0), stats)
+        parts = [integers(stat, rows, missing=0) for stat, rows in stats]
         self._join(producers, _key(*parts[:2]), consumers, _key(*parts[2:]))
 
     def launches(self) -> None:

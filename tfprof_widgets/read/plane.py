@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Mask
+from tfprof_widgets.arrays import Ints, Mask, in_threads
 from tfprof_widgets.read import wire
 from tfprof_widgets.read.messages import Messages, checked, text_at
 
@@ -14,6 +14,7 @@ StatValue = int | float | str | bytes | None
 KIND, VALUE, VALUE_END = range(3)
 """The columns of a block of found stats."""
 
+_EVENTS_PER_TASK = 50_000
 _METADATA_STAT, _PLANE_STAT = wire.tag(5), wire.tag(6)
 
 
@@ -40,7 +41,9 @@ class Plane:
     def find_stat(self, stat: str, positions: Ints, stat_tag: int, found: Ints) -> None:
         if stat in self.stat_names:
             wanted = np.array(self.stat_names, object) == stat
-            self._decode(positions, stat_tag, wanted, np.empty((0, 2), np.int64), found)
+            parts = [slice(first, first + _EVENTS_PER_TASK) for first in range(0, len(positions), _EVENTS_PER_TASK)]
+            unlisted = np.empty((0, 2), np.int64)
+            in_threads(lambda part: self._decode(positions[part], stat_tag, wanted, unlisted, found[part]), parts)
 
     def all_stats(self, positions: Ints, names: Ints) -> tuple[Ints, Ints, Ints]:
         """For each stat of these events or of their names: its event, its index in `stat_names`, and what was found."""

@@ -48,15 +48,17 @@ def label_events(trace: Trace, labels: Labels) -> Ints:
     events, ops = trace.events, trace.ops
     role_of_name = np.zeros(len(events.names), np.uint8)
     role_of_name[events.name] = trace.tree.role
+    roles: list[int] = role_of_name.tolist()
     tones = [_TONES.get(role, "") for role in Role]
+    is_kernel = [role in (Role.KERNEL, Role.COLLECTIVE, Role.LAUNCH) for role in Role]
 
     def label(name: int, op: str = "", side: str = "") -> Label:
         full, short = events.names[name], events.display_names[name]
         if full.startswith("%") and short:  # a TPU op is named by its whole HLO text
             full, short = short, ""
-        if role_of_name[name] in (Role.KERNEL, Role.COLLECTIVE, Role.LAUNCH) and not short:
+        if is_kernel[roles[name]] and not short:
             short = short_kernel_name(full)
-        return Label(full, short, op, side, tones[role_of_name[name]])
+        return Label(full, short, op, side, tones[roles[name]])
 
     codes: Ints = labels.add([label(name) for name in range(len(events.names))]).astype(np.int32)[events.name]
     for side, found in ((HOST, ops.host), (DEVICE, ops.device)):
