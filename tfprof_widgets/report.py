@@ -33,10 +33,10 @@ _HEAD = """<!doctype html>
 """
 
 
-def _embedded(name: str, parameters: object, packet: bytes) -> str:
-    request = html.escape(json.dumps([name, parameters]))
-    text = base64.b64encode(packet).decode()
-    return f'<script type="application/octet-stream" data-request="{request}">{text}</script>\n'
+def _embedded(requests: list[tuple[str, object]], packet: bytes) -> str:
+    """One answer, and each request that it serves."""
+    served, text = html.escape(json.dumps(requests)), base64.b64encode(packet).decode()
+    return f'<script type="application/octet-stream" data-requests="{served}">{text}</script>\n'
 
 
 def _first_state(profile: "Profile") -> dict[str, object]:
@@ -61,12 +61,16 @@ def report(profile: "Profile", trace_budget_mb: float) -> Iterator[str]:
         summary=Summary(profile).html(),
         state=html.escape(json.dumps(_first_state(profile))),
     )
-    yield _embedded(PLOTLY, {}, plotly_packet())
+    requests_of: dict[bytes, list[tuple[str, object]]] = {plotly_packet(): [(PLOTLY, {})]}
     for name, parameters in every_request(profile):
-        yield _embedded(name, parameters, encode(answer(profile, name, parameters), level=6))
+        requests_of.setdefault(encode(answer(profile, name, parameters), level=6), []).append((name, parameters))
+    for packet, requests in requests_of.items():
+        yield _embedded(requests, packet)
     # Base64 makes four characters of three bytes. Each host's share of the budget follows its size.
     events = profile.environment().set_index("host")["events"] + 1
     for host in profile.hosts:
-        for packet in pack_trace(profile, host, trace_budget_mb * 1e6 * 3 / 4 * events[host] / events.sum()):
-            yield _embedded(*packet)
+        for name, parameters, packet in pack_trace(
+            profile, host, trace_budget_mb * 1e6 * 3 / 4 * events[host] / events.sum()
+        ):
+            yield _embedded([(name, parameters)], packet)
     yield f"<script>{script}</script>\n</body>\n</html>\n"

@@ -6,8 +6,8 @@ import { mountDashboard } from "./shell";
 
 function embeddedSource(): Source {
   const packets = new Map<string, HTMLElement>();
-  for (const element of document.querySelectorAll<HTMLElement>("script[data-request]")) {
-    packets.set(JSON.stringify(JSON.parse(element.dataset.request as string)), element);
+  for (const element of document.querySelectorAll<HTMLElement>("script[data-requests]")) {
+    for (const request of JSON.parse(element.dataset.requests as string)) packets.set(JSON.stringify(request), element);
   }
   return {
     async ask(name, parameters) {

@@ -21,15 +21,20 @@ _PIPELINE_COLUMNS = (
     Column("host", "Host"),
     Column("label", "Pipeline"),
     Column("side", "Side"),
-    Column("min_us", "Minimum", "us", "The time that one call took"),
+    Column("min_us", "Min", "us", "The time that one call took"),
     Column("mean_us", "Mean", "us"),
-    Column("max_us", "Maximum", "us"),
+    Column("max_us", "Max", "us"),
     Column("calls", "Calls", "count"),
     Column("slow_calls", "Slow calls", "count", "Over 50 \N{MICRO SIGN}s"),
     Column("waited_pct", "Waited for", "pct", "The share of its steps' time, without warm-up", bar=True),
 )
-_OP_COLUMNS = Column("name", "Op", "name"), Column("count", "Count", "count"), Column("self_ms", "Self", "ms")
+_OP_COLUMNS = (
+    Column("name", "Slowest ops in its function", "name"),
+    Column("count", "Count", "count"),
+    Column("self_ms", "Self", "ms"),
+)
 _MOST_BRANCHES_BESIDE_FACTS = 4
+_SLOWEST_OPS = 8
 _TIMES = "start_ms", "total_ms", "self_ms", "calls", "blocking_ms", "critical"
 
 
@@ -120,7 +125,9 @@ def _slowest_stage(profile: Profile, own: pd.DataFrame) -> list[Block | None]:
     link = {"tab": "Trace", "side": "host", "host": worst["host"]}
     return [
         blocks.facts(facts),
-        blocks.table(ops, _OP_COLUMNS, "Ops in its function", link=link, link_columns=["name"]) if len(ops) else None,
+        blocks.table(ops.head(_SLOWEST_OPS), _OP_COLUMNS, "Ops in its function", link=link, link_columns=["name"])
+        if len(ops)
+        else None,
         blocks.text(worst["fix"]) if worst["fix"] and worst.name != 0 else None,
     ]
 

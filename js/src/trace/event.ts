@@ -5,6 +5,7 @@ import { count, duration, timestamp } from "../format";
 import type { Details, Slice } from "./data";
 
 const LINKS_AT_A_TIME = 50;
+const LONGEST_LINK = 80;
 
 function pairs(title: string, items: [string, string][]): HTMLElement {
   const rows = items.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)));
@@ -24,11 +25,12 @@ function links(title: string, slices: Slice[], expected: number, follow: (slice:
     for (const slice of slices.slice(shown, shown + LINKS_AT_A_TIME)) {
       const name = slice.trace.index.labels.name[slice.label];
       const length = h("b", {}, duration(slice.duration / 1e6));
+      const short = slice.trace.index.labels.text[slice.label];
       more.before(
         h(
           "button",
           { type: "button", class: "link", title: name, click: () => follow(slice) },
-          ...cutInTheMiddle(name),
+          ...cutInTheMiddle(name.length > LONGEST_LINK && short ? short : name),
           length,
         ),
       );
