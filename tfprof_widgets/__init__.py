@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tfprof_widgets.errors import ProfileError
     from tfprof_widgets.profile import Profile, list_runs, load
+    from tfprof_widgets.recording.block import capture
+    from tfprof_widgets.recording.callback import ProfileCallback
+    from tfprof_widgets.recording.checks import doctor
+    from tfprof_widgets.recording.remote import capture_remote
     from tfprof_widgets.widgets import (
         DataBottleneckWidget,
         InputPipelineWidget,
@@ -27,15 +31,28 @@ __all__ = [
     "OverviewWidget",
     "PodWidget",
     "Profile",
+    "ProfileCallback",
     "ProfileDashboard",
     "ProfileError",
     "TraceWidget",
+    "capture",
+    "capture_remote",
+    "doctor",
     "list_runs",
     "load",
 ]
 
 # Importing pandas, Numba and ipywidgets takes a second, so each name waits until it is used.
-_MODULES = {"ProfileError": "errors", "Profile": "profile", "list_runs": "profile", "load": "profile"}
+_MODULES = {
+    "ProfileError": "errors",
+    "Profile": "profile",
+    "list_runs": "profile",
+    "load": "profile",
+    "capture": "recording.block",
+    "ProfileCallback": "recording.callback",
+    "capture_remote": "recording.remote",
+    "doctor": "recording.checks",
+}
 
 
 def __getattr__(name: str) -> Any:

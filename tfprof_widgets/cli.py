@@ -13,6 +13,10 @@ import pandas as pd
 
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.profile import TABLES, TRACE_BUDGET_MB, Profile, list_runs, load
+from tfprof_widgets.recording.checks import doctor
+from tfprof_widgets.recording.frameworks import PROFILERS
+from tfprof_widgets.recording.options import LOGDIR
+from tfprof_widgets.recording.remote import DURATION_MS, capture_remote
 from tfprof_widgets.text import printable, to_csv
 
 DEMO = Path(__file__).parent / "demo"
@@ -70,7 +74,20 @@ def _parser() -> argparse.ArgumentParser:
     demo.set_defaults(trace_budget_mb=TRACE_BUDGET_MB)
     demo.add_argument("-o", "--output", default="tfprof-demo.html", help="default: %(default)s")
     demo.add_argument("--no-open", dest="open", action="store_false", help="only write the file")
+    _add_capture_arguments(add("capture", _capture))
+    add("doctor", _doctor).add_argument("--framework", choices=list(PROFILERS), help="default: the first installed")
     return parser
+
+
+def _add_capture_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("address", nargs="+", help="host:port of each profiler server")
+    parser.add_argument("--duration-ms", type=int, default=DURATION_MS, help="default: %(default)s")
+    parser.add_argument("--logdir", default=LOGDIR, help="the servers must be able to write it (default: %(default)s)")
+    parser.add_argument("--host-level", type=int, default=2, help="1: critical events; 2 (default): ops; 3: all")
+    parser.add_argument("--device-level", type=int, default=1, help="1 (default) traces devices, 0 does not")
+    parser.add_argument("--python", action="store_true", help="record every Python call")
+    parser.add_argument("--delay-ms", type=int, help="when to begin (default: at once, or in 3 s for several hosts)")
+    parser.add_argument("--html", metavar="FILE", help="also write the report to this file")
 
 
 def _load(options: argparse.Namespace) -> Profile:
@@ -119,6 +136,30 @@ def _table(options: argparse.Namespace) -> None:
 def _runs(options: argparse.Namespace) -> None:
     """List the runs below a path, the newest first."""
     _print_table(list_runs(options.path), options.format)
+
+
+def _capture(options: argparse.Namespace) -> None:
+    """Capture running processes through their profiler servers."""
+    profile = capture_remote(
+        options.address,
+        options.duration_ms,
+        options.logdir,
+        host_tracer_level=options.host_level,
+        device_tracer_level=options.device_level,
+        python_tracer_level=int(options.python),
+        delay_ms=options.delay_ms,
+    )
+    print(f"Saved the run {profile.run} in {profile.path}")
+    if options.html:
+        print(f"Wrote {profile.export_html(options.html)}")
+
+
+def _doctor(options: argparse.Namespace) -> None:
+    """Check that this environment can capture, and say how to fix what cannot."""
+    checkup = doctor(options.framework)
+    print(checkup, flush=True)
+    if not checkup.ok:
+        raise ProfileError("a check failed. Its fix is above.")
 
 
 def _demo(options: argparse.Namespace) -> None:

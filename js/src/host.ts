@@ -17,6 +17,8 @@ export interface State {
   theme: "auto" | "light" | "dark";
   view_ms?: number[];
   search_text?: string;
+  /** Where the Capture profile dialog offers to save. Only a dashboard with a kernel has it. */
+  _logdir?: string;
   _outline: Outline;
   _preview: string;
   _selected: Selected;

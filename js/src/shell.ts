@@ -8,7 +8,13 @@ import { followTheme } from "./theme";
 
 declare const STYLES: string;
 
-export function mountDashboard(parent: HTMLElement, store: Store, source: Source, signal: AbortSignal): HTMLElement {
+/** A button for the header, and what it opens below the header. */
+export interface Tool {
+  button: HTMLElement;
+  element: HTMLElement;
+}
+
+export function mountRoot(parent: HTMLElement, store: Store, signal: AbortSignal) {
   // The attribute, and stopping keys below, keep a notebook from taking them as its own shortcuts.
   const container = parent.appendChild(
     h("div", { "data-lm-suppress-shortcuts": "true", tabindex: -1, style: "outline: none" }),
@@ -18,7 +24,17 @@ export function mountDashboard(parent: HTMLElement, store: Store, source: Source
   shadow.append(h("style", {}, STYLES), root);
   signal.addEventListener("abort", () => container.remove());
   followTheme(root, store, signal);
+  return { root, shadow };
+}
 
+export function mountDashboard(
+  parent: HTMLElement,
+  store: Store,
+  source: Source,
+  signal: AbortSignal,
+  tool?: Tool,
+): HTMLElement {
+  const { root, shadow } = mountRoot(parent, store, signal);
   const tabs = store.get("_outline").tabs;
   const status = h("div", { class: "status", role: "status" });
   const code = h("code");
@@ -48,9 +64,10 @@ export function mountDashboard(parent: HTMLElement, store: Store, source: Source
     {},
     tabBar([...panels.keys()], store, signal),
     selectors(store, source, status, signal),
-    buttons(root, codeBox, store),
+    buttons(root, codeBox, store, tool),
   );
   root.append(header, status, codeBox, ...Array.from(panels.values(), (panel) => panel.element));
+  if (tool) header.after(tool.element);
 
   const showTab = () => {
     for (const [name, panel] of panels) panel.show(name === store.get("tab"));
@@ -118,7 +135,7 @@ function selectors(store: Store, source: Source, status: HTMLElement, signal: Ab
   return element;
 }
 
-function buttons(root: HTMLElement, codeBox: HTMLElement, store: Store): HTMLElement {
+function buttons(root: HTMLElement, codeBox: HTMLElement, store: Store, tool?: Tool): HTMLElement {
   const toggleCode = () => {
     codeBox.hidden = !codeBox.hidden;
     showCode.setAttribute("aria-expanded", String(!codeBox.hidden));
@@ -132,6 +149,7 @@ function buttons(root: HTMLElement, codeBox: HTMLElement, store: Store): HTMLEle
   return h(
     "div",
     { class: "buttons" },
+    tool?.button,
     showCode,
     iconButton("theme", "Switch theme", () => store.set({ theme: root.dataset.theme === "dark" ? "light" : "dark" })),
     document.fullscreenEnabled &&

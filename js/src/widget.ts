@@ -1,11 +1,12 @@
 /** The anywidget entry point: state is the model's traits, and the source is the kernel. */
 
 import type { AnyModel, AnyWidget } from "@anywidget/types";
+import { captureDialog, mountEmpty } from "./capture-dialog";
 import { decode } from "./codec";
 import type { Source, Store } from "./host";
 import { mountDashboard } from "./shell";
 
-type Reply = { id: string } | { progress: number; text: string };
+type Reply = { id: string } | { progress: number; text: string; of: string };
 
 function kernelSource(model: AnyModel, signal: AbortSignal): Source {
   const pending = new Map<
@@ -21,7 +22,7 @@ function kernelSource(model: AnyModel, signal: AbortSignal): Source {
       pending.get(reply.id)?.settle(decode(buffers[0] as BlobPart));
       pending.delete(reply.id);
     } else {
-      for (const request of pending.values()) request.onProgress?.(reply.progress, reply.text);
+      pending.get(reply.of)?.onProgress?.(reply.progress, reply.text);
     }
   };
   model.on("msg:custom", receive);
@@ -58,7 +59,12 @@ function modelStore(model: AnyModel): Store {
 export default {
   render({ model, el }) {
     const life = new AbortController();
-    mountDashboard(el, modelStore(model), kernelSource(model, life.signal), life.signal);
+    const store = modelStore(model);
+    const source = kernelSource(model, life.signal);
+    const mount = () =>
+      mountDashboard(el, store, source, life.signal, store.get("_logdir") ? captureDialog(store, source) : undefined);
+    if (store.get("run")) mount();
+    else mountEmpty(el, store, source, life.signal, mount);
     return () => life.abort();
   },
 } satisfies AnyWidget;

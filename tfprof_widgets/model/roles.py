@@ -15,6 +15,8 @@ class Role(IntEnum):
     """Takes no part in nesting or in step time."""
     OTHER = auto()
     """Any other host event: a Python frame, an annotation, runtime code."""
+    SPAN = auto()
+    """Our mark of an epoch or a validation. It is no step, and says nothing of what runs in it."""
     MARKER = auto()
     CALL = auto()
     """Python calls a tf.function or a jitted function."""
@@ -57,6 +59,7 @@ _Rules = dict[Role, str]
 _HOST_RULES: _Rules = {
     Role.NONE: r"ThreadpoolListener::|Memory(De)?[aA]llocation$|end: ",
     Role.OTHER: r"\$",
+    Role.SPAN: r"Keras (epoch \d+|validation)$",
     Role.INPUT_SEND: r"IteratorGetNext[^:]*:_(Send|Recv)$",
     Role.INPUT_WAIT: r"(?i:IteratorGetNext)|[^:]*:IteratorGetNext\w*$",
     Role.ENQUEUE: r"[^:]*:InfeedEnqueue|(?i:MemcpyH(To|2)D)",

@@ -2,11 +2,12 @@
 
 from tfprof_widgets.views.tabs import TABS
 from tfprof_widgets.widgets.base import ProfileWidget
+from tfprof_widgets.widgets.capture import CaptureControls
 from tfprof_widgets.widgets.trace import TraceControls
 
 
-class ProfileDashboard(TraceControls):
-    """Every tab, with run and host selectors."""
+class ProfileDashboard(TraceControls, CaptureControls):
+    """Every tab, with run and host selectors and the Capture profile dialog, which needs no capture to begin with."""
 
     _tabs = tuple(TABS)
 

@@ -54,13 +54,19 @@ class ProfileWidget(anywidget.AnyWidget):
     _preview = traitlets.Unicode(help="The Overview without charts, to show while the kernel is busy.").tag(sync=True)
     _selected = traitlets.Dict(_NOTHING_SELECTED).tag(sync=True)
 
-    def __init__(self, source: Profile | PathLike, *, run: str | None = None, **traits: Any) -> None:
+    def __init__(self, source: Profile | PathLike | None = None, *, run: str | None = None, **traits: Any) -> None:
         self._profile: Profile | None = None
         self._read = pd.DataFrame()
         for name in traits:
             if name not in (known := self.class_trait_names()):
                 hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, known, 1))
                 raise TypeError(f"{type(self).__name__} has no option {name!r}.{hint}")
+        if source is None:
+            if run is not None or traits or not self.has_trait("_logdir"):
+                raise ProfileError(f"{type(self).__name__} needs a profile, or the path of one.")
+            super().__init__()
+            self.on_msg(self._reply)
+            return
         self._profile = source if isinstance(source, Profile) else load(source, run=run)
         if run not in (None, self._profile.run) and isinstance(source, Profile):
             self._profile = load(source.path, run=run)
@@ -76,7 +82,7 @@ class ProfileWidget(anywidget.AnyWidget):
     def profile(self) -> Profile:
         """The run on screen."""
         if self._profile is None:
-            raise ProfileError("This widget is closed.")
+            raise ProfileError("This widget is closed." if self.run else "This dashboard has no capture yet.")
         return self._profile
 
     def export_html(self, path: PathLike, **options: Any) -> Path:
@@ -87,11 +93,14 @@ class ProfileWidget(anywidget.AnyWidget):
         super().close()
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {self._profile or 'nothing: it is closed'}>"
+        nothing = "nothing: it is closed" if self.run else "no capture yet"
+        return f"<{type(self).__name__} of {self._profile or nothing}>"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         """GitHub and nbconvert can run no widget, and show the summary in its place."""
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        if not self.run:
+            return data, metadata
         summary = Summary(self.profile, self.host)
         return {**data, "text/html": summary.html(), "text/plain": summary.text()}, metadata
 
@@ -116,13 +125,25 @@ class ProfileWidget(anywidget.AnyWidget):
         if run != self.profile.run:
             self._profile = load(self.profile.path, run=run, progress=progress)
 
+    def _show(self, profile: Profile) -> None:
+        """It may be from another directory, and even have the name of the run on screen."""
+        self._profile = profile
+        with self.hold_sync():
+            self.tab = self.tab or self._tabs[0]
+            if self.run in ("", profile.run):
+                self._start_afresh()
+            self.run = profile.run
+
     @traitlets.observe("run")
     def _show_run(self, change: Any) -> None:
         if change.old:
-            with self.hold_sync():
-                self.memory = self.pipeline = self.at_ms = self.rank = self.step = None
-                self.host = self.host if self.host in self.profile.hosts else None
-                self._describe()
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        with self.hold_sync():
+            self.memory = self.pipeline = self.at_ms = self.rank = self.step = None
+            self.host = self.host if self.host in self.profile.hosts else None
+            self._describe()
 
     def _describe(self) -> None:
         self._outline = outline(self.profile, list(self._tabs), self.profile.path, self.profile.runs)
@@ -174,16 +195,21 @@ class ProfileWidget(anywidget.AnyWidget):
 
     def _reply(self, _widget: object, request: Any, _buffers: object) -> None:
         """Replies come from the handler itself, since Colab may drop what other threads send."""
-        name, parameters = request["name"], request["parameters"]
+
+        def progress(done: float, text: str) -> None:
+            self.send({"progress": done, "text": text, "of": request["id"]})
+
         try:
-            if name == PLOTLY:
-                packet = plotly_packet()
-            elif name == "open run":
-                self._switch_to(parameters["run"], lambda done, text: self.send({"progress": done, "text": text}))
-                self.run = self.profile.run
-                packet = encode({})
-            else:
-                packet = encode(answer(self.profile, name, parameters))
+            packet = self._answer(request["name"], request["parameters"], progress)
         except Exception as error:  # the front end would otherwise wait for ever
             packet = encode({"error": str(error)})
         self.send({"id": request["id"]}, [packet])
+
+    def _answer(self, name: str, parameters: dict[str, Any], progress: Progress) -> bytes:
+        if name == PLOTLY:
+            return plotly_packet()
+        if name == "open run":
+            self._switch_to(parameters["run"], progress)
+            self.run = self.profile.run
+            return encode({})
+        return encode(answer(self.profile, name, parameters))

@@ -1,0 +1,186 @@
+"""Marking the steps, epochs, validation and callbacks of Keras 3 and tf-keras.
+
+The marks come from wrappers around the methods of `CallbackList`, which every Keras loop calls. A callback
+of our own could not see the others, and with a batch hook it would make Keras wait for the device at each step.
+"""
+
+import functools
+import inspect
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from tfprof_widgets.recording.frameworks import keras_backend
+from tfprof_widgets.recording.patches import Patches
+from tfprof_widgets.recording.recorder import Mark
+
+_STEP_NAMES = {"train": "train", "test": "validation", "predict": "predict"}
+HOOKS = (
+    *(f"on_{part}_{edge}" for part in ("epoch", *_STEP_NAMES) for edge in ("begin", "end")),
+    *(f"on_{mode}_batch_{edge}" for mode in _STEP_NAMES for edge in ("begin", "end")),
+)
+CALLBACK_HOOKS = (*HOOKS, "on_batch_begin", "on_batch_end")
+
+
+class Listener:
+    """Keras is marked from the first `listen` to the last `leave`. Both events are of training batches."""
+
+    def before_batch(self, callbacks: Any, batch: int) -> None:
+        pass
+
+    def after_batch(self, callbacks: Any, batch: int) -> None:
+        pass
+
+
+class _Loop:
+    """The open marks of one `fit`, `evaluate` or `predict`."""
+
+    def __init__(self, fetches_first: bool) -> None:
+        self.thread = threading.get_ident()
+        self._fetches_first = fetches_first
+        """On JAX a batch is fetched before its hook is called, so a step begins where the last one ended."""
+        self._epoch: dict[str, int] = {}
+        self._batch = 0
+        self._spans: dict[str, tuple[str, Mark]] = {}
+        self._step: Mark | None = None
+
+    def before(self, hook: str, number: Any, callbacks: Any) -> None:
+        if hook == "on_train_batch_begin":
+            for listener in tuple(_listeners):
+                listener.before_batch(callbacks, number)
+        elif hook.endswith("batch_end"):
+            if self._step is not None:
+                self._step.make_step(step_num=self._batch, **self._epoch)
+            self._close_step()
+        elif not hook.endswith("batch_begin"):
+            self._close_step()  # the data ran out
+            if hook == "on_epoch_begin":
+                self._epoch = {"epoch_num": int(number)}
+                self._open_span("epoch", f"Keras epoch {number}")
+            elif hook == "on_test_begin":
+                self._open_span("test", "Keras validation")
+
+    def after(self, hook: str, number: Any, callbacks: Any) -> None:
+        part = hook.split("_")[1]
+        if hook.endswith("batch_begin"):
+            self._batch = int(number)
+            self._step = self._step or Mark(_STEP_NAMES[part])
+            return
+        if hook == "on_train_batch_end":
+            for listener in tuple(_listeners):
+                listener.after_batch(callbacks, self._batch)
+        if hook in ("on_epoch_end", "on_test_end") and part in self._spans:
+            self._spans.pop(part)[1].close()
+        elif self._fetches_first and (hook.endswith(("batch_end", "epoch_begin", "test_begin", "predict_begin"))):
+            self._step = Mark(_STEP_NAMES.get(part, "train"))
+
+    def reopen(self) -> None:
+        self._close_step()
+        self._spans = {part: (name, Mark(name)) for part, (name, _) in self._spans.items()}
+
+    def close(self) -> None:
+        self._close_step()
+        for _, mark in reversed(self._spans.values()):
+            mark.close()
+
+    def _open_span(self, part: str, name: str) -> None:
+        self._spans[part] = name, Mark(name)
+
+    def _close_step(self) -> None:
+        if self._step is not None:
+            self._step.close()
+            self._step = None
+
+
+_lock = threading.RLock()
+_listeners: list[Listener] = []
+_loops: WeakKeyDictionary[Any, _Loop] = WeakKeyDictionary()
+_patches = Patches()
+
+
+def listen(listener: Listener) -> None:
+    """Keras is never imported for this: its backend may not be chosen yet."""
+    with _lock:
+        _listeners.append(listener)
+        for keras in filter(None, map(sys.modules.get, ("keras", "tf_keras"))):
+            callback_list = keras.callbacks.CallbackList
+            for hook in HOOKS:
+                if not _patches.has(callback_list, hook):
+                    _patches.put(callback_list, hook, _observed(getattr(callback_list, hook), hook, keras))
+
+
+def leave(listener: Listener) -> None:
+    with _lock:
+        if listener in _listeners:
+            _listeners.remove(listener)
+        if not _listeners:
+            _patches.undo()
+            _loops.clear()
+
+
+def reopen_marks() -> None:
+    """A profiler loses what was opened before it started."""
+    for loop in _own_loops():
+        loop.reopen()
+
+
+def close_marks() -> None:
+    """And what is still open when it stops."""
+    for loop in _own_loops():
+        loop.close()
+
+
+def _own_loops() -> list[_Loop]:
+    """An event lands on the line of the thread that closes it."""
+    with _lock:
+        return [loop for loop in _loops.values() if loop.thread == threading.get_ident()]
+
+
+def _observed(method: Callable[..., Any], hook: str, keras: Any) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def observed(callbacks: Any, *arguments: Any, **named: Any) -> Any:
+        __tracebackhide__ = True
+        loop = _loops.get(callbacks) or _new_loop(callbacks, keras)
+        number = arguments[0] if arguments else named.get("batch", named.get("epoch"))
+        loop.before(hook, number, callbacks)
+        result = method(callbacks, *arguments, **named)
+        loop.after(hook, number, callbacks)
+        return result
+
+    return observed
+
+
+def _new_loop(callbacks: Any, keras: Any) -> _Loop:
+    loop = _Loop(fetches_first=keras.__name__ == "keras" and keras_backend() == "jax")
+    with _lock:
+        if _listeners:
+            _loops[callbacks] = loop
+            for callback in callbacks.callbacks:
+                _mark_hooks(callback, keras.callbacks.Callback)
+    return loop
+
+
+def _mark_hooks(callback: Any, base: type) -> None:
+    """On the class, so that the callback can still be pickled. A `LambdaCallback` holds its own functions."""
+    if isinstance(callback, Listener):
+        return
+    for hook in CALLBACK_HOOKS:
+        owner = callback if hook in vars(callback) else type(callback)
+        function = inspect.getattr_static(owner, hook, None)
+        if inspect.isfunction(function) and function is not getattr(base, hook) and not _patches.has(owner, hook):
+            _patches.put(owner, hook, _marked(function, f"Callback {type(callback).__name__}.{hook}"))
+
+
+def _marked(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def marked(*arguments: Any, **named: Any) -> Any:
+        __tracebackhide__ = True
+        mark = Mark(name)
+        try:
+            return function(*arguments, **named)
+        finally:
+            mark.close()
+
+    return marked

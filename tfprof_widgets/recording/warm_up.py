@@ -1,0 +1,43 @@
+"""Compiling the Numba loops into their cache before the first capture needs them.
+
+It is a process, not a thread: a thread's imports can deadlock with those of the user's cell, and a thread
+cannot be stopped at once when a capture begins.
+"""
+
+import subprocess
+import sys
+import threading
+
+_process: subprocess.Popen[bytes] | None = None
+
+
+def begin() -> None:
+    global _process
+    if _process is None:
+        _process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        threading.Thread(target=_process.wait, name="tfprof warm-up", daemon=True).start()
+
+
+def cancel() -> None:
+    """The loops that are done stay in the cache, which Numba writes atomically."""
+    if _process is not None:
+        _process.kill()
+        _process.wait()
+
+
+def _run_every_loop() -> None:
+    from pathlib import Path
+
+    from tfprof_widgets.profile import TRACE_BUDGET_MB, load
+    from tfprof_widgets.report import report
+
+    list(report(load(Path(__file__).parent.parent / "demo"), TRACE_BUDGET_MB))
+
+
+if __name__ == "__main__":
+    _run_every_loop()
