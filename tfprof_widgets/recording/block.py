@@ -91,6 +91,7 @@ class Capture:
     def __enter__(self) -> Self:
         if self._entered is not None:
             raise ProfileError("This capture has been used. Call `capture()` again for another.")
+        self._logdir.check_writable()
         profiler = PROFILERS[self.framework or framework_in_use()]()
         recorder = Recorder(profiler, self._logdir, self._levels, self._limit_s)
         keras_marks.listen(self._listener)

@@ -74,6 +74,7 @@ class ProfileCallback(keras_marks.Listener):
         backend = "tensorflow" if is_tf_keras else keras_backend()
         if backend not in PROFILERS:
             raise ProfileError(f"Keras runs on {backend}, and only TensorFlow and JAX can be profiled.")
+        self._logdir.check_writable()
         self._fit = _Fit(self, Recorder(PROFILERS[backend](), self._logdir, self._levels, self._limit_s))
 
     def on_train_end(self, logs: Any = None) -> None:

@@ -53,7 +53,6 @@ class Mark:
 
 class Recorder:
     def __init__(self, profiler: Profiler, logdir: Logdir, levels: Levels, limit_s: float) -> None:
-        logdir.check_writable()
         self.profiler = profiler
         self.saved: SavedRun | None = None
         self.reached_limit = False
