@@ -59,6 +59,13 @@ def whole_fit(logdir: str) -> Truth:
     return {"restored": _state() == before}
 
 
+def python_frames(logdir: str) -> Truth:
+    """Each mark then opens in one frame and closes in another."""
+    with capture(logdir, python_tracer_level=1):
+        _fit(_MODEL, epochs=2)
+    return {}
+
+
 def across_epochs(logdir: str) -> Truth:
     """Two callbacks, the first of which ends while the second still counts."""
     before = _state()
@@ -91,6 +98,16 @@ def failure(logdir: str) -> Truth:
     while _state() != before and time.monotonic() < deadline:
         time.sleep(0.05)
     return {**truth, "restored": _state() == before}
+
+
+def slow_input(logdir: str) -> Truth:
+    def batches() -> Any:
+        while True:
+            time.sleep(0.03)
+            yield np.ones((4, 8), "float32"), np.ones((4, 1), "float32")
+
+    _MODEL.fit(batches(), steps_per_epoch=14, callbacks=[ProfileCallback(logdir, (5, 10))], verbose=0, shuffle=False)
+    return {}
 
 
 def nothing_to_capture(logdir: str) -> Truth:

@@ -4,7 +4,9 @@ import os
 import threading
 import time
 
-from tfprof_widgets import capture_remote
+import tensorflow as tf
+
+from tfprof_widgets import capture, capture_remote
 from tfprof_widgets.cli import main
 from workloads import Truth
 from workloads.observing import outcome
@@ -24,6 +26,27 @@ def command(logdir: str) -> Truth:
     codes = []
     options = ["--duration-ms=300", "--delay-ms=200", "--python", f"--logdir={logdir}", f"--html={logdir}/report.html"]
     return {**outcome(lambda: codes.append(main(["capture", ",".join(_servers()), *options]))), "codes": codes}
+
+
+def while_sampled(logdir: str) -> Truth:
+    """A local capture, while this process's own server is capturing it and afterwards."""
+    port, capturing = int(os.environ["OWN_PORT"]), threading.Event()
+    tf.profiler.experimental.server.start(port)
+
+    def progress(done: float, text: str) -> None:
+        if done > 0.2:
+            capturing.set()
+
+    def local() -> None:
+        with capture(f"{logdir}/local"):
+            tf.ones(3)
+
+    remote = threading.Thread(target=lambda: capture_remote(f"127.0.0.1:{port}", 2000, logdir, progress=progress))
+    remote.start()
+    capturing.wait(30)
+    during = outcome(local)
+    remote.join()
+    return {"during": during, "after": outcome(local)}
 
 
 def busy(logdir: str) -> Truth:

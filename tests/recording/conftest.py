@@ -9,7 +9,10 @@ def _named(module, names):
     return [f"capture_{module}.{name}" for name in names.split()]
 
 
-_KERAS = _named("keras", "whole_fit across_epochs steps_per_execution unknown_length failure nothing_to_capture")
+_KERAS = _named(
+    "keras",
+    "whole_fit python_frames across_epochs steps_per_execution unknown_length slow_input failure nothing_to_capture",
+)
 _BLOCKS = "levels window window_never_reached failures already_running same_second limit delay url checkup"
 
 # Importing a framework takes seconds, so each process runs many workloads: its needs, environment and workloads.

@@ -34,6 +34,18 @@ def test_a_whole_fit_has_its_steps_phases_epochs_and_callbacks(fitted):
     assert truth["restored"]
 
 
+def test_python_frames_leave_the_steps_as_they_are(fitted):
+    logdir, _ = fitted("python_frames")
+    assert training(logdir) == [(epoch, batch) for epoch in range(2) for batch in range(6)]
+    assert len(load(logdir).steps()) == 16
+
+
+def test_the_wait_for_a_batch_is_inside_its_step(fitted):
+    steps = load(fitted("slow_input")[0]).steps()
+    assert len(steps) == 6
+    assert steps["step_ms"].median() > steps["gap_ms"].median()
+
+
 def test_the_callback_counts_batches_across_epochs(fitted):
     logdir, truth = fitted("across_epochs")
     assert training(logdir / "first") == [(0, 3), (0, 4), (0, 5), (1, 0), (1, 1), (1, 2)]

@@ -92,7 +92,8 @@ def test_loading_the_extension_is_light_and_leaves_nothing_to_compile(tmp_path):
         "assert not {'numpy', 'pandas', 'numba', 'tensorflow', 'jax', 'keras', 'ipywidgets'} & set(sys.modules)\n"
         "assert warm_up._process.wait() == 0\n"
         "from numba.core.event import install_recorder; from tfprof_widgets import load\n"
-        f"with install_recorder('numba:compile') as compiled: load({str(DEMO)!r}).export_html({str(tmp_path / 'r')!r})\n"
+        "with install_recorder('numba:compile') as compiled:\n"
+        f"    load({str(DEMO)!r}).export_html({str(tmp_path / 'r')!r})\n"
         "assert not compiled.buffer",
         NUMBA_CACHE_DIR=str(tmp_path / "cache"),
         IPYTHONDIR=str(tmp_path),

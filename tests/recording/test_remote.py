@@ -10,9 +10,10 @@ from tfprof_widgets.cli import main
 
 @pytest.fixture(scope="module")
 def sampled(tmp_path_factory):
-    names = [f"capture_servers.{name}" for name in ("one", "command", "busy")]
+    names = [f"capture_servers.{name}" for name in ("one", "command", "busy", "while_sampled")]
     with training_servers(2) as addresses:
-        results = run_workloads(tmp_path_factory.mktemp("remote"), names, SERVERS=",".join(addresses))
+        environment = {"SERVERS": ",".join(addresses), "OWN_PORT": str(closed_port())}
+        results = run_workloads(tmp_path_factory.mktemp("remote"), names, **environment)
     return lambda name: (*results[f"capture_servers.{name}"], [address.replace(":", "_") for address in addresses])
 
 
@@ -44,6 +45,13 @@ def test_a_server_that_is_being_profiled_already_is_reported(sampled):
     assert "nothing else is profiling" in truth["all"]["raised"]
     assert f"only {hosts[1]} of the 2 addresses" in truth["some"]["said"]
     assert load(logdir / "some").hosts == hosts[1:]
+
+
+def test_a_capture_that_was_refused_during_sampling_works_after_it(sampled):
+    logdir, truth, _ = sampled("while_sampled")
+    assert "already running" in truth["during"]["raised"]
+    assert truth["after"] == {"said": "", "raised": ""}
+    assert len(list_runs(logdir / "local")) == 1
 
 
 def test_a_dead_address_exits_with_2_and_advice_and_writes_nothing(tmp_path, capsys):

@@ -1,0 +1,81 @@
+"""python -m benchmarks.capture_overhead [ROUNDS]
+
+How much longer training takes under `capture` than between TensorFlow's own start and stop. Each round times
+both, and TensorFlow's a second time to show the noise, in a random order. Starting and saving are included.
+"""
+
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfprof_widgets import capture
+
+_STEPS = 100
+_Training = Callable[[Callable[[Any], Any]], object]
+"""Called with what wraps its dataset."""
+
+
+def _trainings(width: int) -> dict[str, _Training]:
+    features = np.ones((128, 64), "float32")
+    data = tf.data.Dataset.from_tensors((features, features[:, :1])).repeat(_STEPS)
+    hidden = [keras.layers.Dense(width, activation="relu") for _ in range(2)]
+    model = keras.Sequential([keras.Input((64,)), *hidden, keras.layers.Dense(1)])
+    model.compile("adam", "mse")
+    model.fit(data, verbose=0, shuffle=False)
+    step = tf.function(model.train_step)
+
+    def loop(steps: Callable[[Any], Any]) -> None:
+        for batch in steps(data):
+            step(batch)
+
+    return {"Keras fit": lambda _: model.fit(data, verbose=0, shuffle=False), "custom loop": loop}
+
+
+def _theirs(logdir: str, train: _Training) -> None:
+    with tf.profiler.experimental.Profile(logdir):
+        train(iter)
+
+
+def _ours(logdir: str, train: _Training) -> None:
+    with capture(logdir) as run:
+        train(run.steps)
+
+
+def _seconds(way: Callable[[str, _Training], None], train: _Training) -> float:
+    with tempfile.TemporaryDirectory() as logdir:
+        began = time.perf_counter()
+        way(logdir, train)
+        return time.perf_counter() - began
+
+
+def _slowdown(seconds: list[float], base: list[float]) -> str:
+    """The median over rounds, and its 95% bootstrap interval."""
+    pct = 100 * (np.array(seconds) / base - 1)
+    low, high = np.percentile(np.median(np.random.default_rng(0).choice(pct, (2000, len(pct))), axis=1), [2.5, 97.5])
+    return f"{np.median(pct):+.1f}% ({low:+.1f} to {high:+.1f})"
+
+
+def main(rounds: int) -> None:
+    ways = {"theirs": _theirs, "again": _theirs, "ours": _ours}
+    print("| Training | Time per step | Slowdown | TensorFlow against itself |\n|---|---|---|---|")
+    for width in (32, 512):
+        for name, train in _trainings(width).items():
+            _seconds(_ours, train)
+            times: dict[str, list[float]] = {way: [] for way in ways}
+            for _ in range(rounds):
+                for way in random.sample(list(ways), len(ways)):
+                    times[way].append(_seconds(ways[way], train))
+            step_ms = np.median(times["theirs"]) / _STEPS * 1e3
+            ours, again = (_slowdown(times[way], times["theirs"]) for way in ("ours", "again"))
+            print(f"| {name}, width {width} | {step_ms:.2f} ms | {ours} | {again} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
