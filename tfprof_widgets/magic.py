@@ -78,7 +78,10 @@ class ProfilerMagics(Magics):
             keyword.iskeyword(options.variable) or not options.variable.isidentifier()
         ):
             raise UsageError(f"-o needs the name of a variable, not {options.variable!r}.")
-        code = Cell(self.shell, cell)
+        try:
+            code = Cell(self.shell, cell)
+        except SyntaxError as error:
+            raise error.with_traceback(None) from None
         with _as_usage_error():
             run = capture(
                 options.logdir,

@@ -4,6 +4,7 @@ import copy
 import importlib
 import os
 import pickle
+import sys
 import time
 from typing import Any
 
@@ -43,7 +44,10 @@ def _fit(model: Any, *callbacks: Any, batches: int = 6, **options: Any) -> Any:
 
 def _state() -> list[dict[str, Any]]:
     callbacks = keras.callbacks
-    return [dict(vars(each)) for each in (callbacks.CallbackList, callbacks.History, keras.Model, Checkpoint)]
+    classes = [callbacks.CallbackList, callbacks.History, keras.Model, Checkpoint]
+    if trainer := sys.modules.get("keras.src.backend.jax.trainer"):
+        classes.append(trainer.JAXEpochIterator)
+    return [dict(vars(each)) for each in classes]
 
 
 _MODEL = _model()

@@ -79,6 +79,12 @@ def test_the_delay_leaves_out_the_first_steps(captured):
     assert not any((logdir / "short").iterdir())
 
 
+def test_a_loader_in_python_counts_as_input(captured):
+    profile = load(captured("blocks.delay")[0] / "long")
+    assert profile.findings()["kind"][0] == "input"
+    assert "Input fetch" not in profile.op_stats()["name"].tolist()
+
+
 def test_a_url_as_the_log_directory(captured):
     _, truth = captured("blocks.url")
     assert truth["steps"] == 4

@@ -40,10 +40,10 @@ def test_python_frames_leave_the_steps_as_they_are(fitted):
     assert len(load(logdir).steps()) == 16
 
 
-def test_the_wait_for_a_batch_is_inside_its_step(fitted):
-    steps = load(fitted("slow_input")[0]).steps()
-    assert len(steps) == 6
-    assert steps["step_ms"].median() > steps["gap_ms"].median()
+def test_the_wait_for_a_batch_is_input_time_of_its_step(fitted):
+    profile = load(fitted("slow_input")[0])
+    assert len(profile.steps()) == 6
+    assert profile.findings()["kind"][0] == "input"
 
 
 def test_the_callback_counts_batches_across_epochs(fitted):

@@ -61,7 +61,7 @@ _HOST_RULES: _Rules = {
     Role.OTHER: r"\$",
     Role.SPAN: r"Keras (epoch \d+|validation)$",
     Role.INPUT_SEND: r"IteratorGetNext[^:]*:_(Send|Recv)$",
-    Role.INPUT_WAIT: r"(?i:IteratorGetNext)|[^:]*:IteratorGetNext\w*$",
+    Role.INPUT_WAIT: r"(?i:IteratorGetNext)|[^:]*:IteratorGetNext\w*$|Input fetch$",
     Role.ENQUEUE: r"[^:]*:InfeedEnqueue|(?i:MemcpyH(To|2)D)",
     Role.FUNCTION: r"Eager(Local)?Execute: __(inference|forward|backward)_",
     Role.EAGER: r"Eager(Local)?Execute\b",

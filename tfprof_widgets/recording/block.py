@@ -4,6 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from types import TracebackType
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -12,7 +13,7 @@ from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.recording import keras_marks
 from tfprof_widgets.recording.frameworks import PROFILERS, check_framework, framework_in_use, jax_has_run
 from tfprof_widgets.recording.options import LIMIT_S, LOGDIR, Levels, check_integer, checked_limit
-from tfprof_widgets.recording.recorder import Mark, Recorder, say
+from tfprof_widgets.recording.recorder import FETCH, Mark, Recorder, say
 from tfprof_widgets.recording.storage import Logdir
 
 if TYPE_CHECKING:
@@ -169,7 +170,8 @@ class Capture:
             self._open_steps.append(mark := Mark(name))
             try:
                 try:
-                    batch = next(iterator)
+                    with closing(Mark(FETCH)):
+                        batch = next(iterator)
                 except StopIteration:
                     if opens_window:  # the next pass will open it
                         self._recorder.stop(keep=False)

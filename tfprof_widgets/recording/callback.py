@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _WATCH_INTERVAL_S = 0.25
 
 
-class ProfileCallback(keras_marks.Listener):
+class ProfileCallback:
     """Captures the training batches `steps=(first, last)` of each `fit`; then see `profile`.
 
     Batches count from 1 across epochs and both ends are included, as in TensorBoard's `profile_batch`. With

@@ -20,7 +20,7 @@ class Cell:
     def __init__(self, shell: Any, text: str) -> None:
         self._shell = shell
         source = shell.transform_cell(text)
-        self._file = shell.compile.cache(source, shell.execution_count)
+        self._file = shell.compile.cache(source, shell.displayhook.prompt_count)
         tree = shell.transform_ast(shell.compile.ast_parse(source, self._file))
         set_up = list(itertools.takewhile(_is_set_up, tree.body))
         body = tree.body[len(set_up) :]

@@ -8,24 +8,24 @@ import functools
 import inspect
 import sys
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
-from tfprof_widgets.recording.frameworks import keras_backend
 from tfprof_widgets.recording.patches import Patches
-from tfprof_widgets.recording.recorder import Mark
+from tfprof_widgets.recording.recorder import FETCH, Mark
 
 _STEP_NAMES = {"train": "train", "test": "validation", "predict": "predict"}
-HOOKS = (
+_HOOKS = (
     *(f"on_{part}_{edge}" for part in ("epoch", *_STEP_NAMES) for edge in ("begin", "end")),
     *(f"on_{mode}_batch_{edge}" for mode in _STEP_NAMES for edge in ("begin", "end")),
 )
-CALLBACK_HOOKS = (*HOOKS, "on_batch_begin", "on_batch_end")
+_CALLBACK_HOOKS = (*_HOOKS, "on_batch_begin", "on_batch_end")
 
 
 class Listener:
-    """Keras is marked from the first `listen` to the last `leave`. Both events are of training batches."""
+    """Hears of each training batch. Keras is marked from the first `listen` until the last listener leaves."""
 
     def before_batch(self, callbacks: Any, batch: int) -> None:
         pass
@@ -37,10 +37,8 @@ class Listener:
 class _Loop:
     """The open marks of one `fit`, `evaluate` or `predict`."""
 
-    def __init__(self, fetches_first: bool) -> None:
+    def __init__(self) -> None:
         self.thread = threading.get_ident()
-        self._fetches_first = fetches_first
-        """On JAX a batch is fetched before its hook is called, so a step begins where the last one ended."""
         self._epoch: dict[str, int] = {}
         self._batch = 0
         self._spans: dict[str, tuple[str, Mark]] = {}
@@ -66,18 +64,14 @@ class _Loop:
         part = hook.split("_")[1]
         if hook.endswith("batch_begin"):
             self._batch = int(number)
-            self._step = self._step or Mark(_STEP_NAMES[part])
-            return
-        if hook == "on_train_batch_end":
+            self._step = Mark(_STEP_NAMES[part])
+        elif hook == "on_train_batch_end":
             for listener in tuple(_listeners):
                 listener.after_batch(callbacks, self._batch)
-        if hook in ("on_epoch_end", "on_test_end") and part in self._spans:
+        elif hook in ("on_epoch_end", "on_test_end") and part in self._spans:
             self._spans.pop(part)[1].close()
-        elif self._fetches_first and (hook.endswith(("batch_end", "epoch_begin", "test_begin", "predict_begin"))):
-            self._step = Mark(_STEP_NAMES.get(part, "train"))
 
     def reopen(self) -> None:
-        self._close_step()
         self._spans = {part: (name, Mark(name)) for part, (name, _) in self._spans.items()}
 
     def close(self) -> None:
@@ -106,9 +100,13 @@ def listen(listener: Listener) -> None:
         _listeners.append(listener)
         for keras in filter(None, map(sys.modules.get, ("keras", "tf_keras"))):
             callback_list = keras.callbacks.CallbackList
-            for hook in HOOKS:
+            for hook in _HOOKS:
                 if not _patches.has(callback_list, hook):
                     _patches.put(callback_list, hook, _observed(getattr(callback_list, hook), hook, keras))
+        # TensorFlow records its own fetches. On JAX they are Python, with no public place to see them.
+        epochs: Any = getattr(sys.modules.get("keras.src.backend.jax.trainer"), "JAXEpochIterator", None)
+        if epochs is not None and not _patches.has(epochs, "__next__"):
+            _patches.put(epochs, "__next__", _with_marked_fetches(epochs.__next__))
 
 
 def leave(listener: Listener) -> None:
@@ -152,8 +150,29 @@ def _observed(method: Callable[..., Any], hook: str, keras: Any) -> Callable[...
     return observed
 
 
+class _MarkedFetches:
+    def __init__(self, batches: Iterator[Any]) -> None:
+        self._batches = batches
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        __tracebackhide__ = True
+        with closing(Mark(FETCH)):
+            return next(self._batches)
+
+
+def _with_marked_fetches(next_step: Callable[[Any], tuple[Any, ...]]) -> Callable[[Any], tuple[Any, ...]]:
+    def marked(epoch: Any) -> tuple[Any, ...]:
+        *numbers, batches = next_step(epoch)
+        return *numbers, _MarkedFetches(batches)
+
+    return marked
+
+
 def _new_loop(callbacks: Any, keras: Any) -> _Loop:
-    loop = _Loop(fetches_first=keras.__name__ == "keras" and keras_backend() == "jax")
+    loop = _Loop()
     with _lock:
         if _listeners:
             _loops[callbacks] = loop
@@ -164,9 +183,9 @@ def _new_loop(callbacks: Any, keras: Any) -> _Loop:
 
 def _mark_hooks(callback: Any, base: type) -> None:
     """On the class, so that the callback can still be pickled. A `LambdaCallback` holds its own functions."""
-    if isinstance(callback, Listener):
+    if not isinstance(callback, base):  # as is our own
         return
-    for hook in CALLBACK_HOOKS:
+    for hook in _CALLBACK_HOOKS:
         owner = callback if hook in vars(callback) else type(callback)
         function = inspect.getattr_static(owner, hook, None)
         if inspect.isfunction(function) and function is not getattr(base, hook) and not _patches.has(owner, hook):

@@ -48,8 +48,8 @@ class _NotABool(int):
         raise TypeError("a profiler option is not a bool")
 
 
-def tensorflow_options(levels: Levels, delay_ms: int | None = None) -> Any:
-    given = {name: value for name, value in {**asdict(levels), "delay_ms": delay_ms}.items() if value is not None}
+def tensorflow_options(levels: Levels, delay_ms: int = 0) -> Any:
+    given = {**asdict(levels), "delay_ms": delay_ms}
     options = imported("tensorflow").profiler.experimental.ProfilerOptions
     return options(**{name: _NotABool(value) for name, value in given.items()})
 

@@ -14,6 +14,9 @@ from tfprof_widgets.recording.storage import Logdir, SavedRun, discard
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
 
+FETCH = "Input fetch"
+"""The name of a mark that the model counts as input. A loader in Python leaves no event of its own."""
+
 _lock = threading.RLock()
 _owner: "Recorder | None" = None
 """The one that is recording, or waiting out its delay."""

@@ -81,7 +81,7 @@ def capture_remote(
 
 def _trace(addresses: list[str], logdir: Logdir, duration_ms: int, levels: Levels, delay_ms: int) -> SavedRun:
     tf, staging = imported("tensorflow"), logdir.shared_staging()
-    options = tensorflow_options(levels, delay_ms or None)
+    options = tensorflow_options(levels, delay_ms)
     try:
         tf.profiler.experimental.client.trace(
             ",".join(addresses), staging, duration_ms, num_tracing_attempts=1, options=options
