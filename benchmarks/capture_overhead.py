@@ -1,4 +1,4 @@
-"""python -m benchmarks.capture_overhead [ROUNDS]
+"""python -m benchmarks.capture_overhead [ROUNDS] [WIDTH] [STEPS]
 
 How much longer training takes under `capture` than between TensorFlow's own start and stop. Each round times
 both, and TensorFlow's a second time to show the noise, in a random order. Starting and saving are included.
@@ -17,14 +17,14 @@ import tensorflow as tf
 
 from tfprof_widgets import capture
 
-_STEPS = 100
+_EMPTY_STEPS = 5000
 _Training = Callable[[Callable[[Any], Any]], object]
 """Called with what wraps its dataset."""
 
 
-def _trainings(width: int) -> dict[str, _Training]:
+def _trainings(width: int, count: int) -> dict[str, _Training]:
     features = np.ones((128, 64), "float32")
-    data = tf.data.Dataset.from_tensors((features, features[:, :1])).repeat(_STEPS)
+    data = tf.data.Dataset.from_tensors((features, features[:, :1])).repeat(count)
     hidden = [keras.layers.Dense(width, activation="relu") for _ in range(2)]
     model = keras.Sequential([keras.Input((64,)), *hidden, keras.layers.Dense(1)])
     model.compile("adam", "mse")
@@ -62,20 +62,36 @@ def _slowdown(seconds: list[float], base: list[float]) -> str:
     return f"{np.median(pct):+.1f}% ({low:+.1f} to {high:+.1f})"
 
 
-def main(rounds: int) -> None:
+def _added_seconds(count: int, rounds: int) -> float:
+    """Over Keras's hooks alone, where our own cost is not lost in the noise of the training."""
+
+    def train(_: object) -> None:
+        callbacks = keras.callbacks.CallbackList([])
+        callbacks._async_train = False  # its thread pool exists only inside `fit`
+        for batch in range(count):
+            callbacks.on_train_batch_begin(batch)
+            callbacks.on_train_batch_end(batch)
+
+    return float(np.median([_seconds(_ours, train) - _seconds(_theirs, train) for _ in range(rounds)]))
+
+
+def main(rounds: int = 40, width: int = 32, steps: int = 300) -> None:
     ways = {"theirs": _theirs, "again": _theirs, "ours": _ours}
     print("| Training | Time per step | Slowdown | TensorFlow against itself |\n|---|---|---|---|")
-    for width in (32, 512):
-        for name, train in _trainings(width).items():
-            _seconds(_ours, train)
-            times: dict[str, list[float]] = {way: [] for way in ways}
-            for _ in range(rounds):
-                for way in random.sample(list(ways), len(ways)):
-                    times[way].append(_seconds(ways[way], train))
-            step_ms = np.median(times["theirs"]) / _STEPS * 1e3
-            ours, again = (_slowdown(times[way], times["theirs"]) for way in ("ours", "again"))
-            print(f"| {name}, width {width} | {step_ms:.2f} ms | {ours} | {again} |", flush=True)
+    for name, train in _trainings(width, steps).items():
+        _seconds(_ours, train)
+        times: dict[str, list[float]] = {way: [] for way in ways}
+        for _ in range(rounds):
+            for way in random.sample(list(ways), len(ways)):
+                times[way].append(_seconds(ways[way], train))
+        step_ms = np.median(times["theirs"]) / steps * 1e3
+        ours, again = (_slowdown(times[way], times["theirs"]) for way in ("ours", "again"))
+        print(f"| {name}, width {width} | {step_ms:.2f} ms | {ours} | {again} |", flush=True)
+    fixed_s, busy_s = (_added_seconds(count, rounds) for count in (0, _EMPTY_STEPS))
+    print(
+        f"\nWithout a model: {fixed_s * 1e3:.1f} ms a capture, {(busy_s - fixed_s) / _EMPTY_STEPS * 1e6:.1f} us a step"
+    )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    main(*map(int, sys.argv[1:]))

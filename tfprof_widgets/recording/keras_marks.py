@@ -44,31 +44,37 @@ class _Loop:
         self._spans: dict[str, tuple[str, Mark]] = {}
         self._step: Mark | None = None
 
-    def before(self, hook: str, number: Any, callbacks: Any) -> None:
-        if hook == "on_train_batch_begin":
+    def before_batch(self, part: str, number: Any, callbacks: Any) -> None:
+        if part == "train":
             for listener in tuple(_listeners):
                 listener.before_batch(callbacks, number)
-        elif hook.endswith("batch_end"):
-            if self._step is not None:
-                self._step.make_step(step_num=self._batch, **self._epoch)
-            self._close_step()
-        elif not hook.endswith("batch_begin"):
-            self._close_step()  # the data ran out
-            if hook == "on_epoch_begin":
-                self._epoch = {"epoch_num": int(number)}
-                self._open_span("epoch", f"Keras epoch {number}")
-            elif hook == "on_test_begin":
-                self._open_span("test", "Keras validation")
 
-    def after(self, hook: str, number: Any, callbacks: Any) -> None:
-        part = hook.split("_")[1]
-        if hook.endswith("batch_begin"):
-            self._batch = int(number)
-            self._step = Mark(_STEP_NAMES[part])
-        elif hook == "on_train_batch_end":
+    def open_step(self, part: str, number: Any, callbacks: Any) -> None:
+        self._batch, self._step = number, Mark(_STEP_NAMES[part])
+
+    def finish_step(self, part: str, number: Any, callbacks: Any) -> None:
+        if self._step is not None:
+            self._step.make_step(step_num=self._batch, **self._epoch)
+            self._close_step()
+
+    def after_batch(self, part: str, number: Any, callbacks: Any) -> None:
+        if part == "train":
             for listener in tuple(_listeners):
                 listener.after_batch(callbacks, self._batch)
-        elif hook in ("on_epoch_end", "on_test_end") and part in self._spans:
+
+    def open_span(self, part: str, number: Any, callbacks: Any) -> None:
+        self._close_step()
+        if part == "epoch":
+            self._epoch = {"epoch_num": int(number)}
+        if name := {"epoch": f"Keras epoch {number}", "test": "Keras validation"}.get(part):
+            self._spans[part] = name, Mark(name)
+
+    def drop_step(self, part: str, number: Any, callbacks: Any) -> None:
+        """One that is still open found that the data had run out."""
+        self._close_step()
+
+    def close_span(self, part: str, number: Any, callbacks: Any) -> None:
+        if part in self._spans:
             self._spans.pop(part)[1].close()
 
     def reopen(self) -> None:
@@ -79,14 +85,19 @@ class _Loop:
         for _, mark in reversed(self._spans.values()):
             mark.close()
 
-    def _open_span(self, part: str, name: str) -> None:
-        self._spans[part] = name, Mark(name)
-
     def _close_step(self) -> None:
         if self._step is not None:
             self._step.close()
             self._step = None
 
+
+_AROUND: dict[str, tuple[Callable[..., None], Callable[..., None]]] = {
+    "batch_begin": (_Loop.before_batch, _Loop.open_step),
+    "batch_end": (_Loop.finish_step, _Loop.after_batch),
+    "begin": (_Loop.open_span, lambda *_: None),
+    "end": (_Loop.drop_step, _Loop.close_span),
+}
+"""What happens before and after the callbacks of each kind of hook."""
 
 _lock = threading.RLock()
 _listeners: list[Listener] = []
@@ -137,14 +148,17 @@ def _own_loops() -> list[_Loop]:
 
 
 def _observed(method: Callable[..., Any], hook: str, keras: Any) -> Callable[..., Any]:
+    _, part, kind = hook.split("_", 2)
+    before, after = _AROUND[kind]
+
     @functools.wraps(method)
     def observed(callbacks: Any, *arguments: Any, **named: Any) -> Any:
         __tracebackhide__ = True
         loop = _loops.get(callbacks) or _new_loop(callbacks, keras)
         number = arguments[0] if arguments else named.get("batch", named.get("epoch"))
-        loop.before(hook, number, callbacks)
+        before(loop, part, number, callbacks)
         result = method(callbacks, *arguments, **named)
-        loop.after(hook, number, callbacks)
+        after(loop, part, number, callbacks)
         return result
 
     return observed
