@@ -24,7 +24,7 @@ def _descend(batch: Any) -> Any:
     return loss
 
 
-def _slow_batches(delay_s: float = 0.01) -> Any:
+def _slow_dataset(delay_s: float = 0.01) -> Any:
     def slow(index: Any) -> Any:
         tf.numpy_function(lambda: time.sleep(delay_s), [], [])
         return tf.fill((256, 512), tf.cast(index, tf.float32))
@@ -32,7 +32,7 @@ def _slow_batches(delay_s: float = 0.01) -> Any:
     options = tf.data.Options()
     options.experimental_optimization.apply_default_optimizations = False
     options.experimental_optimization.inject_prefetch = False
-    return iter(tf.data.Dataset.range(1000).map(slow).with_options(options))
+    return tf.data.Dataset.range(1000).map(slow).with_options(options)
 
 
 def _profile_loop(logdir: str, step: Callable[[], object]) -> Truth:
@@ -43,13 +43,13 @@ def _profile_loop(logdir: str, step: Callable[[], object]) -> Truth:
 
 
 def fetch_then_call(logdir: str) -> Truth:
-    batches, update = _slow_batches(), tf.function(_descend)
+    batches, update = iter(_slow_dataset()), tf.function(_descend)
     return _profile_loop(logdir, lambda: update(next(batches)).numpy())
 
 
 def two_functions(logdir: str) -> Truth:
     """Like a GAN: a critic updated twice and a generator once for each batch."""
-    batches = _slow_batches()
+    batches = iter(_slow_dataset())
 
     @tf.function
     def critic(batch: Any) -> Any:
@@ -69,7 +69,7 @@ def two_functions(logdir: str) -> Truth:
 
 
 def eager(logdir: str) -> Truth:
-    batches = _slow_batches()
+    batches = iter(_slow_dataset())
     return _profile_loop(logdir, lambda: _descend(next(batches)).numpy())
 
 
@@ -106,7 +106,7 @@ def with_validation(logdir: str) -> Truth:
 
 def loop_inside_function(logdir: str) -> Truth:
     """The whole training loop is one graph, which fetches a batch in each iteration."""
-    batches = _slow_batches()
+    batches = iter(_slow_dataset())
 
     @tf.function
     def train(iterator: Any) -> None:
@@ -117,6 +117,20 @@ def loop_inside_function(logdir: str) -> Truth:
     with tf.profiler.experimental.Profile(logdir):
         (total_ms,) = timed_steps(lambda: train(batches), 1)
     return {"train_step_ms": [total_ms / _STEPS] * _STEPS}
+
+
+def dataset_loop_inside_function(logdir: str) -> Truth:
+    """Two epochs, each one call of a function that says `for batch in dataset:`."""
+    data = _slow_dataset().take(_STEPS)
+
+    @tf.function
+    def epoch() -> None:
+        for batch in data:
+            _descend(batch)
+
+    epoch()
+    with tf.profiler.experimental.Profile(logdir):
+        return {"epoch_ms": timed_steps(epoch, 2)}
 
 
 def nothing_repeats(logdir: str) -> Truth:

@@ -12,11 +12,16 @@ WORKLOADS = {
     ),
     "tf_loops": (
         *("fetch_then_call", "two_functions", "eager", "eager_without_dataset", "python_between_calls"),
-        *("with_validation", "loop_inside_function", "nothing_repeats"),
+        *("with_validation", "loop_inside_function", "dataset_loop_inside_function", "nothing_repeats"),
     ),
     "jax_loops": ("unmarked", "asynchronous", "marked"),
 }
-WITH_STEPS = [f"{module}.{name}" for module, names in WORKLOADS.items() for name in names if name != "nothing_repeats"]
+WITH_STEPS = [
+    f"{module}.{name}"
+    for module, names in WORKLOADS.items()
+    for name in names
+    if name not in ("nothing_repeats", "dataset_loop_inside_function")
+]
 
 
 @pytest.fixture
@@ -105,3 +110,12 @@ def test_a_capture_with_nothing_repeating_is_summarised_whole(run):
     assert set(profile.overview()["basis"]) == {"the whole capture"}
     assert figures(profile)["host_compute_pct"] > 50
     assert profile.op_stats().query("type == 'MatrixInverse'")["eager"].tolist() == [True]
+
+
+def test_a_for_loop_over_a_dataset_inside_a_function(run):
+    profile, truth = run("tf_loops.dataset_loop_inside_function")
+    steps = profile.steps()
+    assert steps["epoch"].tolist() == [0] * 10 + [1] * 10
+    assert 0.6 * sum(truth["epoch_ms"]) < steps["step_ms"].sum() < sum(truth["epoch_ms"])
+    assert profile.findings()[["kind", "subject"]].to_numpy().tolist()[0] == ["input", "Map"]
+    assert "MatMul" in profile.findings().iloc[-1]["message"]

@@ -174,3 +174,43 @@ def test_compiling_beside_a_running_program_holds_nothing_up(tmp_path):
     capture.thread().add("backend_compile", 0, 10)
     capture.thread("tf_XLAEigen/1").add("dot", 0, 8, hlo_op="dot")
     assert capture.load(tmp_path).steps().loc[0, ["compilation_ms", "host_compute_ms"]].tolist() == [2, 8]
+
+
+@pytest.mark.parametrize("root", [{}, {"_r": 1}])
+@pytest.mark.parametrize(
+    ("outer", "inner", "names"), [("epoch", "train", ["train"] * 6), ("train", "microbatch", ["train"] * 2)]
+)
+def test_of_nested_markers_the_steps_are_kept(tmp_path, root, outer, inner, names):
+    capture = Capture()
+    for number in range(6):
+        capture.thread().add(inner, 5 * number, 5, step_num=number, **root)
+    for number in range(2):
+        capture.thread().add(outer, 15 * number, 15, step_num=number, **root)
+    steps = capture.load(tmp_path).steps()
+    assert steps["name"].str.split().str[0].tolist() == names
+    assert steps["epoch"].max() == (outer == "epoch")
+
+
+def test_a_marker_around_a_whole_fit_is_no_step(tmp_path):
+    capture = Capture()
+    capture.thread().step(0, 0, 40, name="my run")
+    for number in range(4):
+        capture.thread().call("one_step_on_data", 10 * number, 9)
+    assert capture.load(tmp_path).steps()["step_ms"].tolist() == [9] * 4
+
+
+def test_noise_does_not_split_equal_steps_into_phases(tmp_path):
+    capture = Capture()
+    for number in range(8):
+        capture.thread().fetch(30 * number, 1)
+        capture.thread().call("a", 30 * number + 1, 10 + number % 2)
+        capture.thread().call("b", 30 * number + 15, 10.5)
+    assert capture.load(tmp_path).steps()["phase"].tolist() == ["train"] * 8
+
+
+def test_a_tpus_steps_win_over_host_markers_that_return_at_once(tmp_path):
+    capture = Capture()
+    for number in range(6):
+        capture.thread().step(number, number / 4, 0.25)
+        capture.plane("/device:TPU:0").line("Steps").add(str(number), 2 + 20 * number, 20)
+    assert capture.load(tmp_path).steps()["step_ms"].tolist() == [20] * 6

@@ -63,7 +63,7 @@ def test_finding_nothing_says_where_what_and_how(tmp_path):
     (tmp_path / "train/events.out.tfevents.1.host").touch()
     with pytest.raises(ProfileError) as raised:
         load(tmp_path)
-    for part in (str(tmp_path), "train/events.out.tfevents.1.host", "never ran", "tf.profiler.experimental.Profile"):
+    for part in (str(tmp_path), "train/events.out.tfevents.1.host", "never ran", "tfprof_widgets.capture("):
         assert part in str(raised.value)
     with pytest.raises(ProfileError, match="does not exist"):
         load(tmp_path / "missing")

@@ -37,6 +37,11 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
 
         origin = trace.origin[found.rows]
         in_background = ~host.steps.driving_lines[events.line[origin]] & trace.tree.plays(found.rows, Role.OP)
+        if len(bodies := trace.dataset_loop.bodies):
+            executors, executor = np.unique(
+                trace.tree.enclosing(found.rows, Role.EXECUTOR).clip(0), return_inverse=True
+            )
+            in_background &= ~np.isin(events.integers("id", executors), events.integers("id", bodies))[executor]
         own_us, idle_us = self_us(slice(None)), idle_ps / PS_PER_US
         totals = ops.assign(
             side=side,
@@ -45,7 +50,7 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
             self_us=own_us,
             steady_self_us=self_us(is_steady[host.step_at(found.rows)]),
             eager=np.bincount(found.op[found.eager], minlength=len(table)) > 0,
-            input=(self_us(in_background) > own_us / 2) | ops["type"].str.contains(f"^{DATASET_TYPE}$|Iterator"),
+            input=(self_us(in_background) > own_us / 2) | ops["type"].str.contains(f"{DATASET_TYPE}|Iterator"),
             communication=self_us(trace.tree.plays(found.rows, *_COMMUNICATION)) > own_us / 2,
         )[count > 0]
         idle = pd.DataFrame(

@@ -104,7 +104,7 @@ class ActivityMap:
             Activity.COMPUTE_32_BIT: self._covering(kernels[~is_16_bit]),
             Activity.COPY_OUT: self._for_the_loop(Role.COPY_OUT),
             Activity.COPY_BETWEEN: self._for_the_loop(Role.COPY_BETWEEN),
-            Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT),
+            Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT) | self._covering(trace.dataset_loop.fetches),
             Activity.INPUT_SEND: self._for_the_loop(Role.INPUT_SEND),
             Activity.COLLECTIVE: self._exposed,
             # Like a kernel, a program that runs on the CPU while Python compiles the next one is not held up.

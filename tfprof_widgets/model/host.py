@@ -23,7 +23,7 @@ class Host:
     def step_at(self, rows: Rows) -> Ints:
         """The step that was under way when each event was asked for, or -1."""
         table = self.steps.table
-        time_ps = self.trace.events.start_ps[rows] if self.steps.on_device else self.trace.issued_ps(rows)
+        time_ps = self.trace.events.start_ps[rows] if self.steps.within_calls else self.trace.issued_ps(rows)
         return window_at(table["called_ps"].to_numpy(), table["returned_ps"].to_numpy(), time_ps)
 
     def step_of(self, rows: Rows) -> Ints:

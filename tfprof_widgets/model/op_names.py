@@ -41,7 +41,7 @@ def parse_op(text: str) -> Op | None:
     if not colon:
         copy = _COPY.match(text)
         return Op(text, copy[0]) if copy else None
-    if name == "Iterator":
+    if name in ("Iterator", "ReduceIterator"):
         return Op(text, DATASET_TYPE)
     if is_function(suffix) or name in ("", "XlaModule"):
         return None

@@ -73,7 +73,7 @@ _HOST_RULES: _Rules = {
     Role.CALL: r"PjitFunction\(|JaxCompiledFunction\(|PmapFunction",
     Role.COMPILE: r"tf\.function-graph_building|trace_to_jaxpr|lower_sharding_computation|backend_compile"
     r"|(Cpu|Gpu)Compiler::|PjRt\w*::Compile|HLO Transforms",
-    Role.ITERATOR: r"Iterator::",
+    Role.ITERATOR: r"(Reduce)?Iterator::",
     Role.PRODUCE: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Produce$",
     Role.CONSUME: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Consume$",
     Role.DATA_FUNCTION: r"InstantiatedCapturedFunction::Run",

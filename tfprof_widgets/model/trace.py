@@ -7,6 +7,7 @@ import numpy as np
 
 from tfprof_widgets.arrays import Ints, Picoseconds, Rows
 from tfprof_widgets.model.compilation import find_compilation
+from tfprof_widgets.model.dataset_loop import DatasetLoop, find_dataset_loop
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import Device, Lane, find_devices
 from tfprof_widgets.model.links import find_links
@@ -34,6 +35,10 @@ class Trace:
     def framework(self) -> str:
         calls = self.tree.rows(Role.CALL)
         return "TensorFlow" if self.events.has("tf_function_call", calls).all() else "JAX"
+
+    @cached_property
+    def dataset_loop(self) -> DatasetLoop:
+        return find_dataset_loop(self.tree)
 
     def issued_ps(self, rows: Ints) -> Picoseconds:
         """When each event's origin began, which says what step it belongs to."""

@@ -17,12 +17,12 @@ PathLike = str | os.PathLike[str]
 _SUFFIX = ".xplane.pb"
 _STAMP = re.compile(r"(\d{4})[_-](\d\d)[_-](\d\d)[_-](\d\d)[_-](\d\d)[_-](\d\d)")
 _FILES_SHOWN = 8
-_HOW_TO_CAPTURE = """To capture, with TensorFlow 2.3 or later:
+_HOW_TO_CAPTURE = """To capture TensorFlow or JAX, start a cell with `%%tfprof`, or:
 
-    with tf.profiler.experimental.Profile("logs"):
+    with tfprof_widgets.capture("logs"):
         model.fit(...)
 
-or with JAX, `with jax.profiler.trace("logs"):`. The file is written when the block ends."""
+The file is written when the block ends."""
 
 # What a directory without a capture often holds instead, the most telling first.
 _LOOKALIKES = {

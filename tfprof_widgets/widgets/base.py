@@ -147,7 +147,7 @@ class ProfileWidget(anywidget.AnyWidget):
 
     def _describe(self) -> None:
         self._outline = outline(self.profile, list(self._tabs), self.profile.path, self.profile.runs)
-        if self.tab == "Overview":
+        if "Overview" in self._tabs:
             preview = {"host": self.host, "view": Summary(self.profile, self.host).spec}
             self._preview = base64.b64encode(encode(preview)).decode()
         self._clear_selection()
@@ -159,7 +159,7 @@ class ProfileWidget(anywidget.AnyWidget):
         return pd.DataFrame(columns=EVENT_COLUMNS if tab.name == "Trace" else None)
 
     def _selecting_tab(self) -> Tab:
-        names = self._selected["tab"] or self.tab, *self._tabs
+        names = self._selected["tab"] or self.tab, *sorted(self._tabs, key=lambda name: name != "Op stats")
         return next((TABS[name] for name in names if TABS[name].selectable), TABS[self.tab])
 
     @traitlets.observe("host", "idle")

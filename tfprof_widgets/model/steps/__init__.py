@@ -8,10 +8,10 @@ import pandas as pd
 from tfprof_widgets.arrays import Mask
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.steps import markers, stored
-from tfprof_widgets.model.steps.actions import find_actions
-from tfprof_widgets.model.steps.inference import infer_steps, keras_steps
+from tfprof_widgets.model.steps.actions import Actions, find_actions
+from tfprof_widgets.model.steps.inference import graph_loop, infer_steps, keras_steps
 from tfprof_widgets.model.steps.phases import label_phases
-from tfprof_widgets.model.steps.windows import count_within, join_up, overlapping, wait_for_deferred_work
+from tfprof_widgets.model.steps.windows import bounds, count_within, join_up, overlapping, wait_for_deferred_work
 from tfprof_widgets.model.trace import Trace
 
 
@@ -27,28 +27,20 @@ class Steps:
     """
     driving_lines: Mask
     """For each line, whether it is a thread that runs the training loop."""
-    on_device: bool
-    """A TPU marked them. One call of the host's may then hold many."""
+    within_calls: bool
+    """One call holds many, as when a TPU marks them or a graph loops.
+
+    Work then goes by its own time, not its call's.
+    """
 
 
 def find_steps(trace: Trace) -> Steps:
     actions = find_actions(trace)
     marked, marker_lines = markers.host_steps(trace)
-    on_device = False
-    if len(marked):
-        # Keras's calls are steps even where they have no marker: at the capture's edges, and in validation.
-        calls = keras_steps(trace, actions)
-        unmarked = calls[~overlapping(calls, marked)]
-        table = pd.concat([marked, unmarked]).sort_values("start_ps", kind="stable", ignore_index=True)
-    elif len(table := markers.device_steps(trace)):
-        on_device = True
-    else:
-        table = stored.worker_steps(trace) if actions.are_graph_runs else table
-        table = table if len(table) else infer_steps(trace, actions)
-
+    table, within_calls = _choose(trace, actions, marked)
     table = label_phases(table, trace, actions)
     table["eager_ops"] = count_within(table, actions.start_ps[actions.is_eager])
-    table = wait_for_deferred_work(table, trace, trace.deferred_work[: 0 if on_device else None])
+    table = wait_for_deferred_work(table, trace, trace.deferred_work[: 0 if within_calls else None])
     table = stored.adopt_groups(table, trace)
     table = join_up(table, actions, trace.end_ps)
 
@@ -69,4 +61,30 @@ def find_steps(trace: Trace) -> Steps:
         "at_edge",
         "eager_ops",
     ]
-    return Steps(table[columns], driving, on_device)
+    return Steps(table[columns], driving, within_calls)
+
+
+def _choose(trace: Trace, actions: Actions, marked: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
+    """The steps, and whether they lie within calls."""
+    on_device = markers.device_steps(trace)
+    # Host markers that return at once, with no link to what they launched, say nothing about a TPU's steps.
+    covered = overlapping(on_device, wait_for_deferred_work(marked, trace, trace.deferred_work))
+    if 2 * covered.sum() < len(on_device):
+        return on_device, True
+    if len(marked):
+        # Keras's calls are steps even where they have no marker: at the capture's edges, and in validation.
+        calls = (
+            infer_steps(trace, actions)
+            if marked["name"].str.contains(markers.EPOCH).all()
+            else keras_steps(trace, actions)
+        )
+        marked = marked[count_within(marked, bounds(calls)[0]) < 2]
+        unmarked = calls[~overlapping(calls, marked)]
+        return pd.concat([marked, unmarked]).sort_values("start_ps", kind="stable", ignore_index=True), False
+    if actions.are_graph_runs and len(groups := stored.worker_steps(trace)):
+        return groups, False
+    # A call that runs through a whole dataset is an epoch, however often it repeats.
+    if not len(trace.dataset_loop.fetches) and len(inferred := infer_steps(trace, actions)):
+        return inferred, False
+    in_graph = graph_loop(trace, actions)
+    return (in_graph, True) if len(in_graph) else (infer_steps(trace, actions), False)

@@ -40,7 +40,7 @@ def infer_steps(trace: Trace, actions: Actions) -> pd.DataFrame:
         return _around(cores, actions, lead=0)
     if len((cores := _repeated_work(actions)).first) > 1:
         return _around(cores, actions, lead=_lead(cores, actions))
-    return _graph_loop(trace, actions)
+    return new_steps(_NONE.first, _NONE.last, [], "inferred")
 
 
 def keras_steps(trace: Trace, actions: Actions) -> pd.DataFrame:
@@ -172,7 +172,8 @@ def _lead(cores: _Cores, actions: Actions) -> int:
 
 def _around(cores: _Cores, actions: Actions, lead: int) -> pd.DataFrame:
     codes = actions.names.codes
-    main = np.array([first + actions.weight_ps[first : last + 1].argmax() for first, last in zip(*cores, strict=True)])
+    usual_ps = sums_by(codes, actions.weight_ps, len(actions.names.labels))[codes]  # one call's own time is noisy
+    main = np.array([first + usual_ps[first : last + 1].argmax() for first, last in zip(*cores, strict=True)])
     iterators = np.append(-1, np.flatnonzero(actions.makes_iterator))
     iterator = iterators[np.searchsorted(iterators, cores.first) - 1]
     first = np.max([cores.first - lead, np.append(0, cores.last[:-1] + 1), iterator + 1], axis=0)
@@ -189,18 +190,24 @@ def _around(cores: _Cores, actions: Actions, lead: int) -> pd.DataFrame:
     return new_steps(actions.start_ps[first], actions.end_ps[last], names, "inferred", joins_up=True)
 
 
-def _graph_loop(trace: Trace, actions: Actions) -> pd.DataFrame:
-    """One call that holds the whole loop has a step for each batch it fetches. An RNN's loop fetches none."""
-    tree, events = trace.tree, trace.events
-    waits = tree.outermost(Role.INPUT_WAIT)
-    waits = waits[events.has("id", waits)]
-    action = window_at(actions.start_ps, actions.end_ps, trace.issued_ps(waits))
-    inside = (action >= 0) & np.isin(events.line[trace.origin[waits]], events.line[actions.rows])
-    if not inside.any():
-        return new_steps(_NONE.first, _NONE.last, [], "inferred")
-    call = int(np.bincount(action[inside]).argmax())
-    waits = waits[inside & (action == call)]
-    iterations = pd.Series(events.start_ps[waits]).groupby(events.integers("iter_num", waits)).min()
-    start_ps = np.sort(iterations.to_numpy()) if len(iterations) > 1 else _NONE.first
-    end_ps = np.append(start_ps, actions.end_ps[call])[1:]
-    return new_steps(start_ps, end_ps, [actions.names.labels[actions.names.codes[call]]] * len(start_ps), "inferred")
+def graph_loop(trace: Trace, actions: Actions) -> pd.DataFrame:
+    """A call that holds the whole loop has a step for each batch it fetches. An RNN's loop fetches none."""
+    tree, events, loop = trace.tree, trace.events, trace.dataset_loop
+    if len(loop.fetches):
+        start_ps = np.sort(events.start_ps[loop.fetches])
+        call = window_at(actions.start_ps, actions.end_ps, start_ps)
+        # The last fetch of each call finds the data at its end, and only closes the step before it.
+        steps = np.flatnonzero((call[:-1] == call[1:]) & (call[:-1] >= 0))
+        start_ps, end_ps, call = start_ps[steps], start_ps[steps + 1], call[steps]
+    else:
+        waits = tree.outermost(Role.INPUT_WAIT)
+        waits = waits[events.has("id", waits) & np.isin(events.line[trace.origin[waits]], events.line[actions.rows])]
+        call = window_at(actions.start_ps, actions.end_ps, trace.issued_ps(waits))
+        busiest = np.bincount(call[call >= 0], minlength=1).argmax()
+        waits = waits[call == busiest]
+        iterations = pd.Series(events.start_ps[waits]).groupby(events.integers("iter_num", waits)).min()
+        start_ps = np.sort(iterations.to_numpy()) if len(iterations) > 1 else _NONE.first
+        call = np.full(len(start_ps), busiest)
+        end_ps = np.append(start_ps[1:], actions.end_ps[call[:1]])
+    names = [actions.names.labels[code] for code in actions.names.codes[call]]
+    return new_steps(start_ps, end_ps, names, "inferred")

@@ -3,20 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Ints
+from tfprof_widgets.arrays import Ints, Rows
 from tfprof_widgets.model.roles import Role
-from tfprof_widgets.model.steps.windows import new_steps
+from tfprof_widgets.model.steps.windows import new_steps, window_at
 from tfprof_widgets.model.trace import Trace
+
+EPOCH = "(?i)epoch"
 
 
 def host_steps(trace: Trace) -> tuple[pd.DataFrame, Ints]:
     """The marked steps, and the lines that have them."""
     tree, events = trace.tree, trace.events
     rows = tree.rows(Role.MARKER)
-    # `step_num` alone marks a step only where nothing says `_r`: it may number the epochs around real steps.
-    is_root = events.has("_r", rows) | events.has("step_name", rows)
-    around = tree.enclosing_among(rows)
-    rows = np.setdiff1d(rows, np.setdiff1d(around[is_root], rows[is_root]))
+    wrappers = _wrappers(trace, rows)
+    rows = np.setdiff1d(rows, wrappers)
     rows = rows[(tree.enclosing_among(rows) < 0) & (events.duration_ps(rows) > 0)]
     origins = trace.origin[rows]
     inside_another = (origins != rows) & (
@@ -37,9 +37,29 @@ def host_steps(trace: Trace) -> tuple[pd.DataFrame, Ints]:
         ],
         ["stored" if name else "marker" for name in stored_names],
         function=functions,
-        epoch=events.integers("epoch_num", rows),
+        epoch=np.maximum(events.integers("epoch_num", rows), _epoch_around(trace, rows, wrappers)),
     )
     return steps, np.unique(events.line[rows])
+
+
+def _wrappers(trace: Trace, markers: Rows) -> Rows:
+    """Markers around the real steps, such as an epoch's."""
+    events = trace.events
+    around = trace.tree.enclosing_among(markers)
+    inner = np.flatnonzero(around >= 0)
+    outer = np.searchsorted(markers, around[inner])
+    names = events.names_of(markers)
+    repeats = pd.MultiIndex.from_arrays([outer, names.codes[inner]]).duplicated(keep=False)
+    is_root = events.has("_r", markers) | events.has("step_name", markers)
+    sounds_like_a_step = names.contain(r"(?i)(?<![a-z])(train|test|step|batch)") & ~names.contain(EPOCH)
+    wraps = is_root[inner] & ~is_root[outer] | repeats & (sounds_like_a_step[inner] | ~sounds_like_a_step[outer])
+    return np.unique(around[inner[wraps]])
+
+
+def _epoch_around(trace: Trace, rows: Rows, wrappers: Rows) -> Ints:
+    events = trace.events
+    epochs = trace.tree.by_start(wrappers[events.names_of(wrappers).contain(EPOCH)])
+    return window_at(events.start_ps[epochs], events.end_ps[epochs], events.start_ps[rows])
 
 
 def device_steps(trace: Trace) -> pd.DataFrame:

@@ -57,7 +57,9 @@ def _restarts(steps: pd.DataFrame, actions: Actions) -> Mask:
     start_ps, end_ps = bounds(steps)
     restarts = np.zeros(len(steps), bool)
     resets_metrics = actions.names.contain("^AssignVariableOp$") & bool(steps["is_keras"].any())
-    for sign in (actions.makes_iterator, resets_metrics):
+    # A call that begins in a gap, and holds the steps that follow, starts a pass of its own.
+    holds_steps = np.searchsorted(start_ps, actions.end_ps) - np.searchsorted(start_ps, actions.start_ps) > 1
+    for sign in (actions.makes_iterator, resets_metrics, holds_steps):
         times_ps = actions.start_ps[sign]
         in_gap = np.searchsorted(times_ps, start_ps[1:]) > np.searchsorted(times_ps, end_ps[:-1])
         if in_gap.sum() <= max(len(in_gap) * 0.75, 1):  # what happens before nearly every step marks nothing
