@@ -22,6 +22,14 @@ data, _ = xspace_to_tool_data(glob.glob(sys.argv[1] + "/**/*.xplane.pb", recursi
 sys.exit(not data)
 """
 
+# A child's peak memory starts at its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
 _Measure = Callable[[Path], tuple[float, float | None]]
 """Seconds, and the peak megabytes of a whole process."""
 
@@ -38,16 +46,10 @@ def _install(*packages: str) -> Path:
 
 def _process(*command: str | Path) -> _Measure:
     def measure(logdir: Path) -> tuple[float, float]:
-        began = time.perf_counter()
         with tempfile.TemporaryDirectory() as caches:
-            environment = {**os.environ, "TMPDIR": caches}
-            child = subprocess.Popen(
-                [*command, logdir], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
-            _, child.returncode, usage = os.wait4(child.pid, 0)
-        if child.returncode:
-            raise RuntimeError(f"{command[0]} failed")
-        return time.perf_counter() - began, usage.ru_maxrss / 1024
+            launch = [sys.executable, "-S", "-c", _LAUNCHER, *command, logdir]
+            seconds, peak_mb = subprocess.check_output(launch, env={**os.environ, "TMPDIR": caches}).split()
+        return float(seconds), float(peak_mb)
 
     return measure
 
