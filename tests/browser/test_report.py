@@ -109,6 +109,14 @@ def test_a_gpu_has_four_rings_and_fits_700_pixels(open_report, page):
         assert page.evaluate("document.documentElement.scrollWidth") == 700
 
 
+def test_the_breakdown_is_whole_at_every_notebook_width(open_report, page, tmp_path):
+    open_report(marked_steps(10, 12, 14).load(tmp_path))
+    table = page.get_by_role("grid", name="Step time by category")
+    for width in range(700, 1400, 20):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert table.evaluate("grid => grid.scrollWidth - grid.clientWidth") == 0, width
+
+
 def test_a_hundred_thousand_rows(open_report, tmp_path):
     capture = Capture()
     for index in range(100_000):
