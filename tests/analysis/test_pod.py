@@ -69,3 +69,20 @@ def test_a_host_that_only_evaluates_is_neither_the_headline_nor_a_straggler(tmp_
 
 def test_a_collective_is_not_the_heaviest_compute_op(tmp_path):
     assert all_reduce([10, 10], 17).load(tmp_path).findings().query("kind == 'compute'")["subject"].tolist() == ["gemm"]
+
+
+def test_a_host_with_eight_gpus_shows_eight_though_most_are_idle():
+    pod = shared_profile("gpu-multihost-2workers").pod_stats()
+    assert pod.groupby("host")["worker"].nunique().tolist() == [8, 8]
+    idle = pod[pod["worker"].str.endswith("GPU:0")]
+    assert idle["other_ms"].tolist() == pytest.approx(idle["step_ms"].tolist())
+    assert idle["late_ms"].isna().all()
+
+
+def test_idle_gpus_do_not_change_who_is_late_or_why(tmp_path):
+    capture = all_reduce([10, 10, 17], 17)
+    for gpu in range(3, 8):
+        capture.stream(gpu)
+    profile = capture.load(tmp_path)
+    assert profile.pod_stats().query("step == 2")["late_ms"].fillna(-1).tolist() == [0, 0, 7, -1, -1, -1, -1, -1]
+    assert profile.findings().loc[0, "subject"].endswith("GPU:2")

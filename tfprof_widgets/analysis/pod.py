@@ -27,7 +27,7 @@ _LATE_FROM = 0.1
 def worker_times(host: Host) -> pd.DataFrame:
     trace, tree = host.trace, host.trace.tree
     start_ps, end_ps = bounds(host.steps.table)
-    devices = [device for device in trace.devices if device.active]
+    devices = trace.devices if any(device.active for device in trace.devices) else []
     work = tree.rows(*DEVICE_WORK)
     tables = []
     for device in [*devices] or (None,):
@@ -37,6 +37,8 @@ def worker_times(host: Host) -> pd.DataFrame:
             own = work[tree.plane(work) == device.plane]
             done_ps = np.minimum(maxima_by(host.step_at(own), trace.events.end_ps[own], start_ps), end_ps)
         categories = by_category(activities.breakdown_ms(start_ps, end_ps))
+        if device and not device.active:  # what the host did meanwhile was not for this device
+            categories = (categories * 0).assign(other_ms=categories.sum(axis=1))
         total_ps, hidden_ps = activities.collective_time(start_ps, end_ps)
         columns = {
             "worker": f"{host.name} {device.name}" if device else host.name,
@@ -62,8 +64,7 @@ def pod_stats(hosts: Sequence[HostSummary], times: Sequence[pd.DataFrame]) -> pd
     pod["bottleneck"] = np.array([category.label for category in CATEGORIES], object)[
         pod[_CATEGORY_COLUMNS].to_numpy().argmax(axis=1)
     ]
-    # A device that only takes a few copies is no worker to compare with.
-    works = pod.groupby("worker")[["device_compute_ms", "collective_total_ms"]].transform("sum").sum(axis=1) > 0
+    works = _on_a_working_device(pod)
     own_ms = pod["own_ms"].where((works & (pod["own_ms"] > 0)) | (not works.any()))
     pod["late_ms"] = own_ms - own_ms.groupby([pod["step"], pod["phase"]]).transform(
         "quantile", 0.5, interpolation="lower"
@@ -71,9 +72,19 @@ def pod_stats(hosts: Sequence[HostSummary], times: Sequence[pd.DataFrame]) -> pd
     return pod[_COLUMNS]
 
 
+def _on_a_working_device(pod: pd.DataFrame) -> "pd.Series[bool]":
+    return pod.groupby("worker")[["device_compute_ms", "collective_total_ms"]].transform("sum").sum(axis=1) > 0
+
+
+def comparable(pod: pd.DataFrame) -> pd.DataFrame:
+    """A device that is idle, or only takes a few copies, is no worker to compare with."""
+    works = _on_a_working_device(pod)
+    return pod[works] if works.any() else pod
+
+
 def stragglers(pod: pd.DataFrame) -> pd.DataFrame:
     """The workers that are late in most steady steps, the latest first: late_ms, late_pct, and their usual `cause`."""
-    steady = pod[pod["kind"] == STEADY]
+    steady = comparable(pod[pod["kind"] == STEADY])
     by_worker = steady.groupby("worker")
     late = pd.DataFrame({"late_ms": by_worker["late_ms"].median(), "step_ms": by_worker["step_ms"].median()})
     late = late[(late["late_ms"] >= _LATE_FROM * late["step_ms"]) & (by_worker["late_ms"].count() >= 3)]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from tfprof_widgets.analysis.pod import comparable
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column, Figure
@@ -35,7 +36,7 @@ def input_pipeline(profile: Profile, host: str | None = None) -> Block:
     headline = profile.headline(host)
     shown = [_verdict(summary, has_ops=not ops.empty)]
     if len(headline.slowest):
-        several = profile.pod_stats(host)["worker"].nunique() > 1
+        several = comparable(profile.pod_stats(host))["worker"].nunique() > 1
         by_step = steps.step_time_block(headline.slowest, profile.plot.input_time(host))
         shown += [
             _figures(summary),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import plotly.graph_objects as go
 
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
+from tfprof_widgets.analysis.pod import comparable
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.text import short_kernel_name
 from tfprof_widgets.views.charts import capture_time, input_time, pod, roofline, shares, steps
@@ -46,7 +47,7 @@ class Plots:
 
     def input_range(self, host: str | None = None) -> go.Figure:
         """The least, mean and most input time over the workers at each step."""
-        return input_time.input_range(self._profile.pod_stats(host))
+        return input_time.input_range(comparable(self._profile.pod_stats(host)))
 
     def input_breakdown(self, host: str | None = None) -> go.Figure:
         """The host's input time by category."""

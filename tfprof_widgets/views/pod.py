@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from tfprof_widgets.analysis.overview import percent
-from tfprof_widgets.analysis.pod import stragglers
+from tfprof_widgets.analysis.pod import comparable, stragglers
 from tfprof_widgets.analysis.step_times import STEADY
 from tfprof_widgets.units import counted, duration, share
 from tfprof_widgets.views import blocks
@@ -52,14 +52,16 @@ def pod(profile: Profile, host: str | None = None) -> Block:
 
 
 def _verdict(workers: pd.DataFrame) -> Block:
-    count, late = workers["worker"].nunique(), stragglers(workers)
+    count, late = comparable(workers)["worker"].nunique(), stragglers(workers)
     if count == 1:
-        return blocks.verdict("other", "There is one worker, so there is none to compare it with.")
+        return blocks.verdict("other", "Only one worker computes, so there is none to compare it with.")
     if late.empty:
         few = workers["step"].nunique() < 3
         return blocks.verdict(
             "other" if few else "compute",
-            "There are too few steps to tell a straggler." if few else f"None of the {count} workers is usually late.",
+            "There are too few steps to tell a straggler."
+            if few
+            else f"None of the {count} busy workers is usually late.",
         )
     worst = late.iloc[0]
     others = f" So {'is' if len(late) == 2 else 'are'} {counted(len(late) - 1, 'other')}." * (len(late) > 1)
@@ -73,7 +75,7 @@ def _verdict(workers: pd.DataFrame) -> Block:
 def _figures(steady: pd.DataFrame, hosts: pd.DataFrame) -> Block:
     silent = int((hosts["device_cores"] - hosts["active_cores"]).sum())
     where = f"on {counted(len(hosts), 'host')}" + f"; {counted(silent, 'device')} recorded nothing" * bool(silent)
-    total_ms, hidden_ms = steady["collective_total_ms"].mean(), steady["collective_overlap_ms"].mean()
+    total_ms, hidden_ms = comparable(steady)[["collective_total_ms", "collective_overlap_ms"]].mean()
     return blocks.figures(
         Figure("Workers", f"{steady['worker'].nunique():,}", where),
         Figure("Collective time", duration(total_ms) if total_ms else "none", "for a worker in a step"),
