@@ -75,7 +75,7 @@ def _added_seconds(count: int, rounds: int) -> float:
     return float(np.median([_seconds(_ours, train) - _seconds(_theirs, train) for _ in range(rounds)]))
 
 
-def main(rounds: int = 40, width: int = 32, steps: int = 300) -> None:
+def main(rounds: int = 100, width: int = 32, steps: int = 300) -> None:
     ways = {"theirs": _theirs, "again": _theirs, "ours": _ours}
     print("| Training | Time per step | Slowdown | TensorFlow against itself |\n|---|---|---|---|")
     for name, train in _trainings(width, steps).items():

@@ -4,7 +4,6 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from types import TracebackType
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -13,7 +12,8 @@ from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.recording import keras_marks
 from tfprof_widgets.recording.frameworks import PROFILERS, check_framework, framework_in_use, jax_has_run
 from tfprof_widgets.recording.options import LIMIT_S, LOGDIR, Levels, check_integer, checked_limit
-from tfprof_widgets.recording.recorder import FETCH, Mark, Recorder, say
+from tfprof_widgets.recording.profilers import Mark
+from tfprof_widgets.recording.recorder import FETCH, Recorder, close_mark, open_mark, say
 from tfprof_widgets.recording.storage import Logdir
 
 if TYPE_CHECKING:
@@ -67,7 +67,6 @@ class Capture:
         self._logdir, self._levels, self._delay_ms, self._limit_s = logdir, levels, delay_ms, limit_s
         self._entered: Recorder | None = None
         self._is_open = False
-        self._listener = keras_marks.Listener()
         self._window: _Window | None = None
         self._bounds = math.inf, math.inf
         """The numbers of the window's first step and of the step after its last."""
@@ -95,11 +94,11 @@ class Capture:
         self._logdir.check_writable()
         profiler = PROFILERS[self.framework or framework_in_use()]()
         recorder = Recorder(profiler, self._logdir, self._levels, self._limit_s)
-        keras_marks.listen(self._listener)
+        keras_marks.mark_for(self)
         try:
             recorder.start(self._delay_ms)
         except BaseException:
-            keras_marks.leave(self._listener)
+            keras_marks.leave(self)
             raise
         self._entered, self._is_open = recorder, True
         return self
@@ -114,7 +113,7 @@ class Capture:
             say(str(failure))  # the user's own exception matters more
             return
         finally:
-            keras_marks.leave(self._listener)
+            keras_marks.leave(self)
         if recorder.saved is None:
             say(recorder.why_empty)
         elif error is not None:
@@ -167,21 +166,23 @@ class Capture:
             if opens_window:
                 self._recorder.profiler.settle()
                 self._recorder.start()
-            self._open_steps.append(mark := Mark(name))
+            self._open_steps.append(mark := open_mark(name))
             try:
+                fetch = open_mark(FETCH)
                 try:
-                    with closing(Mark(FETCH)):
-                        batch = next(iterator)
+                    batch = next(iterator)
                 except StopIteration:
                     if opens_window:  # the next pass will open it
                         self._recorder.stop(keep=False)
                         self._recorder.why_empty = f"Nothing was captured: the loop ended after {number} steps."
                     return
-                mark.make_step(step_num=number, **epoch)
-                self._steps[name] += 1
+                finally:
+                    close_mark(fetch)
+                mark.set_metadata(_r=1, step_num=number, **epoch)  # only now is it known that there is a step
+                self._steps[name] = number + 1
                 yield batch
             finally:
-                mark.close()
+                close_mark(mark)
                 self._open_steps.remove(mark)
                 if is_windowed and self._steps[name] == self._bounds[1]:
                     self._end(settle=True)
@@ -191,7 +192,7 @@ class Capture:
             if self._recorder.is_recording:
                 keras_marks.close_marks()
                 for mark in reversed(self._open_steps):
-                    mark.close()
+                    close_mark(mark)
                 if settle:
                     self._recorder.settle()
         finally:

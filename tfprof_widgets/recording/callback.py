@@ -110,7 +110,7 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-class _Fit(keras_marks.Listener):
+class _Fit:
     """Counts the batches of one `fit`. A failure to capture is reported, and never ends the training."""
 
     def __init__(self, callback: ProfileCallback, recorder: Recorder) -> None:
@@ -125,7 +125,7 @@ class _Fit(keras_marks.Listener):
         self._thread = threading.get_ident()
         self._frame = next((frame for frame in _stack(sys._getframe()) if frame.f_code.co_name == "fit"), None)
         recorder.end_if_abandoned = self.end_if_abandoned
-        keras_marks.listen(self)
+        keras_marks.mark_for(self, self)
         if self._frame is not None:
             # Not a daemon, so that a script that dies of an exception still saves its capture.
             threading.Thread(target=self._watch, name="tfprof fit watcher").start()

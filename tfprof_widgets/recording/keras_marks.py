@@ -9,12 +9,14 @@ import inspect
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from typing import Any, Self
+from typing import Any, Protocol, Self
 from weakref import WeakKeyDictionary
 
 from tfprof_widgets.recording.patches import Patches
-from tfprof_widgets.recording.recorder import FETCH, Mark
+from tfprof_widgets.recording.profilers import Mark
+from tfprof_widgets.recording.recorder import FETCH, close_mark, open_mark
+
+_Hook = Callable[..., None]
 
 _STEP_NAMES = {"train": "train", "test": "validation", "predict": "predict"}
 _HOOKS = (
@@ -24,14 +26,12 @@ _HOOKS = (
 _CALLBACK_HOOKS = (*_HOOKS, "on_batch_begin", "on_batch_end")
 
 
-class Listener:
-    """Hears of each training batch. Keras is marked from the first `listen` until the last listener leaves."""
+class Listener(Protocol):
+    """Hears of each training batch."""
 
-    def before_batch(self, callbacks: Any, batch: int) -> None:
-        pass
+    def before_batch(self, callbacks: Any, batch: int) -> None: ...
 
-    def after_batch(self, callbacks: Any, batch: int) -> None:
-        pass
+    def after_batch(self, callbacks: Any, batch: int) -> None: ...
 
 
 class _Loop:
@@ -39,92 +39,68 @@ class _Loop:
 
     def __init__(self) -> None:
         self.thread = threading.get_ident()
-        self._epoch: dict[str, int] = {}
-        self._batch = 0
+        self.epoch: dict[str, int] = {}
+        self.batch = 0
+        self.step: Mark | None = None
         self._spans: dict[str, tuple[str, Mark]] = {}
-        self._step: Mark | None = None
 
-    def before_batch(self, part: str, number: Any, callbacks: Any) -> None:
-        if part == "train":
-            for listener in tuple(_listeners):
-                listener.before_batch(callbacks, number)
-
-    def open_step(self, part: str, number: Any, callbacks: Any) -> None:
-        self._batch, self._step = number, Mark(_STEP_NAMES[part])
-
-    def finish_step(self, part: str, number: Any, callbacks: Any) -> None:
-        if self._step is not None:
-            self._step.make_step(step_num=self._batch, **self._epoch)
-            self._close_step()
-
-    def after_batch(self, part: str, number: Any, callbacks: Any) -> None:
-        if part == "train":
-            for listener in tuple(_listeners):
-                listener.after_batch(callbacks, self._batch)
-
-    def open_span(self, part: str, number: Any, callbacks: Any) -> None:
-        self._close_step()
+    def open_span(self, part: str, number: Any) -> None:
         if part == "epoch":
-            self._epoch = {"epoch_num": int(number)}
+            self.epoch = {"epoch_num": int(number)}
         if name := {"epoch": f"Keras epoch {number}", "test": "Keras validation"}.get(part):
-            self._spans[part] = name, Mark(name)
+            self._spans[part] = name, open_mark(name)
 
-    def drop_step(self, part: str, number: Any, callbacks: Any) -> None:
-        """One that is still open found that the data had run out."""
-        self._close_step()
-
-    def close_span(self, part: str, number: Any, callbacks: Any) -> None:
+    def close_span(self, part: str) -> None:
         if part in self._spans:
-            self._spans.pop(part)[1].close()
+            close_mark(self._spans.pop(part)[1])
+
+    def drop_step(self) -> None:
+        """One that is still open found that the data had run out."""
+        if self.step is not None:
+            close_mark(self.step)
+            self.step = None
 
     def reopen(self) -> None:
-        self._spans = {part: (name, Mark(name)) for part, (name, _) in self._spans.items()}
+        self._spans = {part: (name, open_mark(name)) for part, (name, _) in self._spans.items()}
 
     def close(self) -> None:
-        self._close_step()
+        self.drop_step()
         for _, mark in reversed(self._spans.values()):
-            mark.close()
+            close_mark(mark)
 
-    def _close_step(self) -> None:
-        if self._step is not None:
-            self._step.close()
-            self._step = None
-
-
-_AROUND: dict[str, tuple[Callable[..., None], Callable[..., None]]] = {
-    "batch_begin": (_Loop.before_batch, _Loop.open_step),
-    "batch_end": (_Loop.finish_step, _Loop.after_batch),
-    "begin": (_Loop.open_span, lambda *_: None),
-    "end": (_Loop.drop_step, _Loop.close_span),
-}
-"""What happens before and after the callbacks of each kind of hook."""
 
 _lock = threading.RLock()
-_listeners: list[Listener] = []
+_users: dict[object, Listener | None] = {}
+_listeners: tuple[Listener, ...] = ()
 _loops: WeakKeyDictionary[Any, _Loop] = WeakKeyDictionary()
 _patches = Patches()
 
 
-def listen(listener: Listener) -> None:
-    """Keras is never imported for this: its backend may not be chosen yet."""
+def mark_for(user: object, listener: Listener | None = None) -> None:
+    """Keras is marked until the last user leaves. It is never imported for this: its backend may not be chosen yet."""
+    global _listeners
     with _lock:
-        _listeners.append(listener)
+        _users[user] = listener
+        _listeners = tuple(filter(None, _users.values()))
         for keras in filter(None, map(sys.modules.get, ("keras", "tf_keras"))):
             callback_list = keras.callbacks.CallbackList
             for hook in _HOOKS:
                 if not _patches.has(callback_list, hook):
-                    _patches.put(callback_list, hook, _observed(getattr(callback_list, hook), hook, keras))
+                    _, part, kind = hook.split("_", 2)
+                    method = getattr(callback_list, hook)
+                    _patches.put(callback_list, hook, functools.wraps(method)(_WRAPPERS[kind](method, part, keras)))
         # TensorFlow records its own fetches. On JAX they are Python, with no public place to see them.
         epochs: Any = getattr(sys.modules.get("keras.src.backend.jax.trainer"), "JAXEpochIterator", None)
         if epochs is not None and not _patches.has(epochs, "__next__"):
             _patches.put(epochs, "__next__", _with_marked_fetches(epochs.__next__))
 
 
-def leave(listener: Listener) -> None:
+def leave(user: object) -> None:
+    global _listeners
     with _lock:
-        if listener in _listeners:
-            _listeners.remove(listener)
-        if not _listeners:
+        _users.pop(user, None)
+        _listeners = tuple(filter(None, _users.values()))
+        if not _users:
             _patches.undo()
             _loops.clear()
 
@@ -147,21 +123,60 @@ def _own_loops() -> list[_Loop]:
         return [loop for loop in _loops.values() if loop.thread == threading.get_ident()]
 
 
-def _observed(method: Callable[..., Any], hook: str, keras: Any) -> Callable[..., Any]:
-    _, part, kind = hook.split("_", 2)
-    before, after = _AROUND[kind]
+def _batch_begin(method: _Hook, part: str, keras: Any) -> _Hook:
+    name = _STEP_NAMES[part]
 
-    @functools.wraps(method)
-    def observed(callbacks: Any, *arguments: Any, **named: Any) -> Any:
+    def begin(callbacks: Any, batch: int, logs: Any = None) -> None:
         __tracebackhide__ = True
         loop = _loops.get(callbacks) or _new_loop(callbacks, keras)
-        number = arguments[0] if arguments else named.get("batch", named.get("epoch"))
-        before(loop, part, number, callbacks)
-        result = method(callbacks, *arguments, **named)
-        after(loop, part, number, callbacks)
-        return result
+        if part == "train":
+            for listener in _listeners:
+                listener.before_batch(callbacks, batch)
+        method(callbacks, batch, logs)
+        loop.batch, loop.step = batch, open_mark(name)
 
-    return observed
+    return begin
+
+
+def _batch_end(method: _Hook, part: str, keras: Any) -> _Hook:
+    def end(callbacks: Any, batch: int, logs: Any = None) -> None:
+        __tracebackhide__ = True
+        loop = _loops.get(callbacks) or _new_loop(callbacks, keras)
+        step, loop.step = loop.step, None
+        if step is not None:
+            step.set_metadata(_r=1, step_num=loop.batch, **loop.epoch)
+            close_mark(step)
+        method(callbacks, batch, logs)
+        if part == "train":
+            for listener in _listeners:
+                listener.after_batch(callbacks, loop.batch)
+
+    return end
+
+
+def _span_begin(method: _Hook, part: str, keras: Any) -> _Hook:
+    def begin(callbacks: Any, *arguments: Any, **named: Any) -> None:
+        __tracebackhide__ = True
+        loop = _loops.get(callbacks) or _new_loop(callbacks, keras)
+        loop.drop_step()
+        loop.open_span(part, arguments[0] if arguments else named.get("epoch"))
+        method(callbacks, *arguments, **named)
+
+    return begin
+
+
+def _span_end(method: _Hook, part: str, keras: Any) -> _Hook:
+    def end(callbacks: Any, *arguments: Any, **named: Any) -> None:
+        __tracebackhide__ = True
+        loop = _loops.get(callbacks) or _new_loop(callbacks, keras)
+        loop.drop_step()
+        method(callbacks, *arguments, **named)
+        loop.close_span(part)
+
+    return end
+
+
+_WRAPPERS = {"batch_begin": _batch_begin, "batch_end": _batch_end, "begin": _span_begin, "end": _span_end}
 
 
 class _MarkedFetches:
@@ -173,8 +188,11 @@ class _MarkedFetches:
 
     def __next__(self) -> Any:
         __tracebackhide__ = True
-        with closing(Mark(FETCH)):
+        fetch = open_mark(FETCH)
+        try:
             return next(self._batches)
+        finally:
+            close_mark(fetch)
 
 
 def _with_marked_fetches(next_step: Callable[[Any], tuple[Any, ...]]) -> Callable[[Any], tuple[Any, ...]]:
@@ -188,7 +206,7 @@ def _with_marked_fetches(next_step: Callable[[Any], tuple[Any, ...]]) -> Callabl
 def _new_loop(callbacks: Any, keras: Any) -> _Loop:
     loop = _Loop()
     with _lock:
-        if _listeners:
+        if _users:
             _loops[callbacks] = loop
             for callback in callbacks.callbacks:
                 _mark_hooks(callback, keras.callbacks.Callback)
@@ -210,10 +228,10 @@ def _marked(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     @functools.wraps(function)
     def marked(*arguments: Any, **named: Any) -> Any:
         __tracebackhide__ = True
-        mark = Mark(name)
+        mark = open_mark(name)
         try:
             return function(*arguments, **named)
         finally:
-            mark.close()
+            close_mark(mark)
 
     return marked

@@ -1,12 +1,21 @@
 """TensorFlow's profiler and JAX's behind one interface."""
 
 import importlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Protocol
 
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.recording.options import Levels
+
+
+class Mark(Protocol):
+    """A framework's own annotation. Nothing wraps it, since every call around a step runs from a cold cache."""
+
+    def set_metadata(self, **stats: int) -> None: ...
+
+    def __exit__(self, *error: object) -> None: ...
 
 
 class Profiler(Protocol):
@@ -20,8 +29,9 @@ class Profiler(Protocol):
     def settle(self) -> None:
         """Waits for the work that the devices were given."""
 
-    def annotation(self, name: str) -> Any:
-        """A context manager that has `set_metadata`."""
+    @property
+    def open_mark(self) -> Callable[[str], Mark]:
+        """Begins an event."""
 
 
 def imported(framework: str) -> Any:
@@ -60,6 +70,7 @@ class TensorFlowProfiler:
     def __init__(self) -> None:
         self._tf = imported(self.name)
         self._api = self._tf.profiler.experimental
+        self.open_mark: Callable[[str], Mark] = self._api.Trace  # it begins when it is made
 
     def start(self, directory: str, levels: Levels) -> None:
         try:
@@ -77,9 +88,6 @@ class TensorFlowProfiler:
     def settle(self) -> None:
         if self._tf.executing_eagerly() and self._tf.config.get_visible_devices("GPU"):
             self._tf.test.experimental.sync_devices()
-
-    def annotation(self, name: str) -> Any:
-        return self._api.Trace(name)
 
 
 class JaxProfiler:
@@ -113,5 +121,6 @@ class JaxProfiler:
             with suppress(RuntimeError):  # donated meanwhile, or failed: that is for its user to see
                 array.block_until_ready()
 
-    def annotation(self, name: str) -> Any:
-        return self._jax.profiler.TraceAnnotation(name)
+    def open_mark(self, name: str) -> Mark:
+        mark: Mark = self._jax.profiler.TraceAnnotation(name).__enter__()
+        return mark

@@ -3,12 +3,12 @@
 import sys
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.recording import warm_up
 from tfprof_widgets.recording.options import Levels
-from tfprof_widgets.recording.profilers import Profiler
+from tfprof_widgets.recording.profilers import Mark, Profiler
 from tfprof_widgets.recording.storage import Logdir, SavedRun, discard
 
 if TYPE_CHECKING:
@@ -32,26 +32,23 @@ def warm_up_unless_recording() -> None:
             warm_up.begin()
 
 
-class Mark:
-    """An event of the running capture, from now until `close`. Without a capture it does nothing."""
+class _NoMark:
+    def set_metadata(self, **stats: int) -> None:
+        pass
 
-    __slots__ = ("_annotation",)
+    def __exit__(self, *error: object) -> None:
+        pass
 
-    def __init__(self, name: str) -> None:
-        owner = _owner
-        self._annotation: Any = None if owner is None else owner.profiler.annotation(name)
-        if self._annotation is not None:
-            self._annotation.__enter__()
 
-    def make_step(self, **stats: int) -> None:
-        """Only after the fetch is it known that there was a batch, and so a step."""
-        if self._annotation is not None:
-            self._annotation.set_metadata(_r=1, **stats)
+def open_mark(name: str) -> Mark:
+    """Begins an event of the running capture. Without a capture it does nothing."""
+    owner = _owner
+    return _NoMark() if owner is None else owner.profiler.open_mark(name)
 
-    def close(self) -> None:
-        annotation, self._annotation = self._annotation, None
-        if annotation is not None:
-            annotation.__exit__(None, None, None)
+
+def close_mark(mark: Mark) -> None:
+    """Closing it again does nothing."""
+    mark.__exit__(None, None, None)
 
 
 class Recorder:
