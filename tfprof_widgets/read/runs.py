@@ -1,8 +1,10 @@
 """Finding the runs below a path, and the file of each of their hosts."""
 
+import gzip
 import os
 import posixpath
 import re
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,10 +13,10 @@ from typing import Any
 import fsspec
 
 from tfprof_widgets.errors import ProfileError, unknown_choice
+from tfprof_widgets.read.names import LOOKED_FOR, Group, group_into_runs, group_of_one
 
 PathLike = str | os.PathLike[str]
 
-_SUFFIX = ".xplane.pb"
 _STAMP = re.compile(r"(\d{4})[_-](\d\d)[_-](\d\d)[_-](\d\d)[_-](\d\d)[_-](\d\d)")
 _FILES_SHOWN = 8
 _HOW_TO_CAPTURE = """To capture TensorFlow or JAX, start a cell with `%%tfprof`, or:
@@ -26,9 +28,7 @@ The file is written when the block ends."""
 
 # What a directory without a capture often holds instead, the most telling first.
 _LOOKALIKES = {
-    r"\.pt\.trace\.json(\.gz)?$": "a PyTorch trace, which cannot be opened",
     r"(^|/)local\.trace$": "a trace in the format of TensorFlow 2.1 and earlier, which cannot be opened",
-    r"\.trace\.json(\.gz)?$": "a JSON trace without its xplane file, as TensorFlow 2.2 writes",
     r"\.(overview_page|input_pipeline|tensorflow_stats|kernel_stats)\.pb$": "TensorBoard's summaries, but no events",
     r"tfevents": "TensorBoard logs, but the profiler never ran or never stopped",
 }
@@ -44,7 +44,10 @@ class HostFile:
     def read(self) -> bytes:
         """A copy, not a mapping: the file may be overwritten while a notebook is open."""
         try:
-            return bytes(self.filesystem.cat_file(self.path))
+            data = bytes(self.filesystem.cat_file(self.path))
+            return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+        except (EOFError, zlib.error) as error:
+            raise ProfileError(f"Cannot decompress {self.path}: {error}.") from error
         except OSError as error:
             raise ProfileError(f"Cannot read {self.path}: {error.strerror or error}.") from error
 
@@ -62,7 +65,8 @@ def find_runs(path: PathLike) -> list[Run]:
     filesystem, root = fsspec.core.url_to_fs(os.fspath(path))
     try:
         if filesystem.isfile(root):
-            return [_run(filesystem, posixpath.dirname(root), {root: filesystem.info(root)}, root)]
+            directory, name = posixpath.split(root)
+            return [_run(filesystem, directory, group_of_one(name), {name: filesystem.info(root)}, root, False)]
         if not filesystem.isdir(root):
             raise ProfileError(f"No capture found: {root} does not exist.\n\n{_HOW_TO_CAPTURE}")
         files = _files_below(filesystem, root)
@@ -70,11 +74,13 @@ def find_runs(path: PathLike) -> list[Run]:
         raise ProfileError(f"Cannot search {root}: {error.strerror or error}.") from error
     by_directory: dict[str, dict[str, Any]] = defaultdict(dict)
     for file, info in files.items():
-        if _is_capture(posixpath.basename(file)):
-            by_directory[posixpath.dirname(file)][file] = info
-    if not by_directory:
+        by_directory[posixpath.dirname(file)][posixpath.basename(file)] = info
+    runs = []
+    for directory, infos in by_directory.items():
+        groups = group_into_runs(infos)
+        runs += [_run(filesystem, directory, group, infos, root, len(groups) > 1) for group in groups]
+    if not runs:
         raise ProfileError(_nothing_found(root, sorted(files)))
-    runs = [_run(filesystem, directory, found, root) for directory, found in by_directory.items()]
     return sorted(runs, key=lambda run: (run.time, run.name), reverse=True)
 
 
@@ -87,10 +93,6 @@ def choose_run(runs: list[Run], name: str | None) -> Run:
     if len(matches) != 1:
         raise unknown_choice("single run named", name, (run.name for run in runs))
     return matches[0]
-
-
-def _is_capture(file_name: str) -> bool:
-    return file_name.endswith(_SUFFIX) and not file_name.startswith("._")  # macOS leaves those in archives
 
 
 def _files_below(filesystem: Any, root: str) -> dict[str, Any]:
@@ -107,14 +109,15 @@ def _files_below(filesystem: Any, root: str) -> dict[str, Any]:
     return files
 
 
-def _run(filesystem: Any, directory: str, infos: dict[str, Any], root: str) -> Run:
+def _run(filesystem: Any, directory: str, group: Group, infos: dict[str, Any], root: str, labelled: bool) -> Run:
     files = [
-        HostFile(posixpath.basename(path).removesuffix(_SUFFIX), path, info["size"], filesystem)
-        for path, info in sorted(infos.items())
+        HostFile(host, posixpath.join(directory, name), infos[name]["size"], filesystem)
+        for host, name in sorted(group.files.items())
     ]
     below_root = directory.removeprefix(root).strip("/") if directory.startswith(root) else ""
     name = re.sub(r"(^|/)plugins/profile/", r"\1", below_root) or posixpath.basename(directory)
-    return Run(name, directory, _time_of(filesystem, directory, files), files)
+    name = f"{name}/{group.label}" if labelled and group.label else name
+    return Run(name, directory, group.time or _time_of(filesystem, directory, files), files)
 
 
 def _time_of(filesystem: Any, directory: str, files: list[HostFile]) -> datetime:
@@ -127,7 +130,7 @@ def _time_of(filesystem: Any, directory: str, files: list[HostFile]) -> datetime
 
 
 def _nothing_found(root: str, files: list[str]) -> str:
-    lines = [f"No capture found. Looked for *{_SUFFIX} at every depth below {root}."]
+    lines = [f"No capture found. Looked for {LOOKED_FOR}, at every depth below {root}."]
     if not files:
         lines.append("There are no files there.")
     for pattern, meaning in _LOOKALIKES.items():
