@@ -9,8 +9,10 @@ from tfprof_widgets.errors import ProfileError
 
 
 def write_whole(path: str | os.PathLike[str], parts: Iterable[str]) -> Path:
+    if "://" in os.fspath(path):
+        raise ProfileError("Cannot write to a URL. Write to a local file, and copy that.")
     target = Path(path).expanduser()
-    if target.name.endswith(".xplane.pb"):
+    if target.name.endswith((".xplane.pb", ".xplane.pb.gz")):
         raise ProfileError(f"Will not write over {target}, which is named like a capture.")
     partial = target.parent / f".{uuid.uuid4().hex}.partial"
     try:

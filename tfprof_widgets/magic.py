@@ -34,10 +34,12 @@ class ProfilerMagics(Magics):
         "path",
         nargs="*",
         type=_unquoted,
-        help="a log directory, run directory or file; by default, this kernel's last capture or the current directory",
+        help="a directory, file, archive or URL; by default, this kernel's last capture or the current directory",
     )
     @argument("--run", type=_unquoted, help="the run to open; by default, the newest")
     @argument("--host", type=_unquoted, help="the host to show; by default, all")
+    @argument("--storage-options", metavar="VAR", help="the variable that holds the options of the URL's driver")
+    @argument("--client", metavar="VAR", help="the variable that holds a Dask client, whose workers read the hosts")
     @line_magic
     def tfprof(self, line: str) -> None:
         """Show the dashboard of a capture, by default the latest. To make one, see `%%tfprof?`."""
@@ -47,7 +49,13 @@ class ProfilerMagics(Magics):
             path, run = latest.logdir, run or latest.name
         with _as_usage_error():
             if line.strip() or path or _has_runs("."):
-                display(tfprof_widgets.ProfileDashboard(path or ".", run=run, host=options.host))
+                profile = tfprof_widgets.load(
+                    path or ".",
+                    run=run,
+                    storage_options=self._variable("--storage-options", options.storage_options),
+                    client=self._variable("--client", options.client),
+                )
+                display(tfprof_widgets.ProfileDashboard(profile, host=options.host))
             else:
                 display(tfprof_widgets.ProfileDashboard())
 
@@ -100,6 +108,12 @@ class ProfilerMagics(Magics):
         with _as_usage_error():
             self._show(run, options.variable, options.html)
         return value
+
+    def _variable(self, option: str, name: str | None) -> Any:
+        """By name, so that no credential is typed into a cell."""
+        if name is not None and name not in self.shell.user_ns:
+            raise UsageError(f"{option} needs the name of a variable that exists.")
+        return None if name is None else self.shell.user_ns[name]
 
     def _show(self, run: Capture, variable: str | None, html: str | None) -> None:
         if variable:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from tfprof_widgets.analysis.capture_time import capture_time
 from tfprof_widgets.analysis.data.input_ops import input_breakdown, input_ops
-from tfprof_widgets.analysis.data.pipelines import ITERATOR_COLUMNS, data_bottlenecks, data_iterators, data_pipelines
+from tfprof_widgets.analysis.data.pipelines import ITERATOR_COLUMNS, data_iterators
 from tfprof_widgets.analysis.data.summary import input_summary
 from tfprof_widgets.analysis.data.tables import DataTables, data_tables
 from tfprof_widgets.analysis.findings import findings
@@ -27,9 +27,7 @@ from tfprof_widgets.analysis.memory.tables import (
     SUMMARY_COLUMNS,
     TIMELINE_COLUMNS,
     memory_breakdown,
-    memory_growth,
     memory_timeline,
-    summary_row,
 )
 from tfprof_widgets.analysis.op_stats import op_stats
 from tfprof_widgets.analysis.overview import environment, overview
@@ -42,12 +40,16 @@ from tfprof_widgets.arrays import PS_PER_MS
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.files import write_whole
 from tfprof_widgets.hosts import Hosts
-from tfprof_widgets.model.host import Host
+from tfprof_widgets.hosts.cluster import Cluster
+from tfprof_widgets.hosts.questions import BOTTLENECKS, INPUT_OPS, MEMORY_GROWTHS, MEMORY_ROWS, PIPELINES, Question
 from tfprof_widgets.model.lanes import Device
-from tfprof_widgets.progress import Progress, shown_progress
+from tfprof_widgets.progress import Paced, Progress, shown_progress
+from tfprof_widgets.read.location import Location, StorageOptions
 from tfprof_widgets.read.runs import PathLike, choose_run, find_runs
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from tfprof_widgets.views.plots import Plots
 
 _Answer = TypeVar("_Answer")
@@ -69,8 +71,10 @@ TABLES = (
 """The methods of `Profile` that return a table and need no argument."""
 
 
-def list_runs(path: PathLike) -> pd.DataFrame:
+def list_runs(path: PathLike, *, storage_options: StorageOptions | None = None) -> pd.DataFrame:
     """The runs at any depth below a path, the newest first."""
+    with shown_progress() as shown:
+        runs = find_runs(Location(path, storage_options), Paced(shown).stage(up_to=1))
     return pd.DataFrame(
         {
             "run": run.name,
@@ -79,7 +83,7 @@ def list_runs(path: PathLike) -> pd.DataFrame:
             "size_bytes": sum(file.size_bytes for file in run.files),
             "path": run.directory,
         }
-        for run in find_runs(path)
+        for run in runs
     )
 
 
@@ -88,30 +92,49 @@ def load(
     *,
     run: str | None = None,
     hosts: str | Iterable[str] | None = None,
+    storage_options: StorageOptions | None = None,
+    client: Client | str | None = None,
     progress: Progress | None = None,
 ) -> Profile:
     """Open a capture.
 
     Args:
-        path: a log directory, a run directory or one `*.xplane.pb` file.
+        path: a log directory, a run directory, one capture, or a zip or tar archive; local, or an fsspec URL.
         run: a name from `list_runs`. By default, the newest.
         hosts: the hosts to read. By default, all.
+        storage_options: passed to the URL's fsspec driver, such as credentials and an endpoint.
+        client: a Dask client, or the address of a scheduler. Its workers then read the hosts.
         progress: called with the fraction done and a message while a long load lasts.
             By default a notebook or a terminal shows them.
 
     Raises:
         ProfileError: nothing was found, or no host's file could be read.
     """
-    runs = find_runs(path)
-    chosen = choose_run(runs, run)
-    files = {file.host: file for file in chosen.files}
-    names = list(files) if hosts is None else [hosts] if isinstance(hosts, str) else list(hosts)
-    for name in names or [""]:
-        if name not in files:
-            raise unknown_choice("host", name, files)
+    return _load(Location(path, storage_options), None if client is None else Cluster(client), run, hosts, progress)
+
+
+def _load(
+    location: Location,
+    cluster: Cluster | None,
+    run: str | None,
+    hosts: str | Iterable[str] | None,
+    progress: Progress | None,
+) -> Profile:
     with shown_progress() as shown:
-        loaded = Hosts([files[name] for name in names], progress or shown)
-    return Profile(os.fspath(path), chosen.name, [found.name for found in runs], loaded)
+        paced = Paced(progress or shown)
+        runs = find_runs(location, paced.stage(up_to=0.5))
+        chosen = choose_run(runs, run)
+        files = {file.host: file for file in chosen.files}
+        names = list(files) if hosts is None else [hosts] if isinstance(hosts, str) else list(hosts)
+        for name in names or [""]:
+            if name not in files:
+                raise unknown_choice("host", name, files)
+        loaded = Hosts([files[name] for name in names], paced.stage(up_to=1), cluster)
+    return Profile(location, chosen.name, [found.name for found in runs], loaded)
+
+
+def _matching_events(conditions: tuple[Any, ...], timeline: Timeline) -> pd.DataFrame:
+    return event_table(timeline, find_events(timeline, *conditions))
 
 
 def _first_with(table: pd.DataFrame, column: str, wanted: str | None) -> pd.Series[Any]:
@@ -127,11 +150,13 @@ class Profile:
     Tables are copies, so changing one changes nothing else.
     """
 
-    def __init__(self, path: str, run: str, runs: list[str], hosts: Hosts) -> None:
-        self.path = path
+    def __init__(self, location: Location, run: str, runs: list[str], hosts: Hosts) -> None:
+        self.path = location.name
+        """As it was given, but without credentials."""
         self.run = run
         self.runs = runs
         """Every run that was below `path`, the newest first."""
+        self._location = location
         self._hosts = hosts
         self._answers: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
@@ -147,6 +172,11 @@ class Profile:
     def unreadable(self) -> dict[str, str]:
         """The hosts that were left out, each with its error."""
         return dict(self._hosts.unreadable)
+
+    def open_run(self, run: str | None = None, *, progress: Progress | None = None) -> Profile:
+        """Another run below the same path, by default the newest, with the same storage options and cluster."""
+        cluster = self._hosts.cluster
+        return _load(self._location, cluster if cluster and cluster.is_open else None, run, None, progress)
 
     def overview(self, host: str | None = None) -> pd.DataFrame:
         """A row for each headline figure. `basis` says which steps it is about."""
@@ -196,15 +226,15 @@ class Profile:
 
     def input_ops(self, host: str | None = None) -> pd.DataFrame:
         """Time by input op, over the whole capture."""
-        return input_ops([tables.input_ops for tables in self._each(data_tables, host)])
+        return input_ops(self._each(INPUT_OPS, host))
 
     def data_pipelines(self, host: str | None = None) -> pd.DataFrame:
         """Each tf.data pipeline's calls. The iterators that each epoch makes anew are one pipeline."""
-        return self._by_pipeline(data_pipelines, host)
+        return self._by_pipeline(PIPELINES, host)
 
     def data_bottlenecks(self, host: str | None = None) -> pd.DataFrame:
         """Each pipeline's slowest stage and its fix, the one that training waited for longest first."""
-        return self._by_pipeline(data_bottlenecks, host)
+        return self._by_pipeline(BOTTLENECKS, host)
 
     def data_iterators(
         self, pipeline: str | None = None, rank: int | None = 0, host: str | None = None
@@ -227,9 +257,9 @@ class Profile:
     def memory_summary(self, host: str | None = None) -> pd.DataFrame:
         """A row for each allocator on each host: its peak, its growth, and whether it ran out."""
         rows = [
-            summary_row(summary.name, allocator, self.offset_ms(summary.name))
+            row | {time: row[time] + self.offset_ms(summary.name) for time in ("peak_ms", "out_of_memory_ms")}
             for summary in self._summaries(host)
-            for allocator in self._hosts.answer(find_allocators, summary.name)
+            for row in self._hosts.answer(MEMORY_ROWS, summary.name)
         ]
         return pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
 
@@ -251,7 +281,9 @@ class Profile:
 
     def memory_growth(self, memory: str | None = None, host: str | None = None) -> pd.DataFrame:
         """The ops that hold what a memory gains in each step. It is empty when memory is steady."""
-        return self._of_memory(memory, host, GROWTH_COLUMNS, lambda allocator, _: memory_growth(allocator))
+        if (chosen := self._memory(memory, host)) is None:
+            return pd.DataFrame(columns=GROWTH_COLUMNS)
+        return self._hosts.answer(MEMORY_GROWTHS, chosen["host"])[chosen["memory"]].copy()
 
     def pod_stats(self, host: str | None = None) -> pd.DataFrame:
         """Each worker in each step. A worker is a device, or on a CPU run a host."""
@@ -271,8 +303,8 @@ class Profile:
 
         With `derive`, it includes the tracks that the Trace tab adds to the file's.
         """
-        timelines = (self.timeline(summary.name) for summary in self._summaries(host))
-        tables = [event_table(each, find_events(each, start_ms, end_ms, name, step, derive)) for each in timelines]
+        matching = partial(_matching_events, (start_ms, end_ms, name, step, derive))
+        tables = self._hosts.from_timelines(matching, [summary.name for summary in self._summaries(host)])
         return pd.concat(tables, ignore_index=True)
 
     # The methods from here to `plot` serve the views, and may change.
@@ -332,14 +364,18 @@ class Profile:
             raise unknown_choice("host", host, self.hosts)
         return [self._hosts.summaries[host]]
 
-    def _each(self, question: Callable[[Host], _Answer], host: str | None) -> list[_Answer]:
+    def _each(self, question: Question[_Answer], host: str | None) -> list[_Answer]:
         return [self._hosts.answer(question, summary.name) for summary in self._summaries(host)]
 
-    def _by_pipeline(self, question: Callable[..., pd.DataFrame], host: str | None) -> pd.DataFrame:
-        tables = [self._cached(question, each, self.data(each.name), key=each.name) for each in self._summaries(host)]
+    def _by_pipeline(self, question: Question[pd.DataFrame], host: str | None) -> pd.DataFrame:
+        tables = self._each(question, host)
         table = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
         relays = [name.startswith("Device") for name in table["pipeline"]]
         return table.iloc[np.lexsort((-table["waited_ms"].astype(float), relays))].reset_index(drop=True)
+
+    def _memory(self, memory: str | None, host: str | None) -> pd.Series[Any] | None:
+        memories = self.memory_summary(host)
+        return None if memories.empty and memory is None else _first_with(memories, "memory", memory)
 
     def _of_memory(
         self,
@@ -348,10 +384,8 @@ class Profile:
         columns: list[str],
         question: Callable[[Allocator, float], pd.DataFrame],
     ) -> pd.DataFrame:
-        memories = self.memory_summary(host)
-        if memories.empty and memory is None:
+        if (chosen := self._memory(memory, host)) is None:
             return pd.DataFrame(columns=columns)
-        chosen = _first_with(memories, "memory", memory)
         return question(self.allocator(chosen["memory"], chosen["host"]), self.offset_ms(chosen["host"]))
 
     def _ops(self, host: str | None, idle: bool = False) -> pd.DataFrame:

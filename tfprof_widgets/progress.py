@@ -2,12 +2,36 @@
 
 import html
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 Progress = Callable[[float, str], None]
 """Called with the fraction done and what is happening."""
+
+INTERVAL_S = 0.4
+
+
+class Paced:
+    """Joins the stages of a load into one fraction that never falls. It is silent while a load is still short."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._done = 0.0
+        self._shown_at = time.monotonic()
+
+    def stage(self, up_to: float) -> Progress:
+        """A stage goes on from wherever the one before got to."""
+        start = self._done
+
+        def report(fraction: float, text: str) -> None:
+            self._done = max(self._done, start + fraction * (up_to - start))
+            if time.monotonic() - self._shown_at >= INTERVAL_S:
+                self._shown_at = time.monotonic()
+                self._progress(self._done, text)
+
+        return report
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.builder import marked_steps
 from tests.support.captures import shared
-from tfprof_widgets import ProfileError, hosts, list_runs, load
+from tfprof_widgets import ProfileError, hosts, list_runs, load, progress
 
 OLD, NEW = "2024_01_05_10_00_00", "2024_11_01_09_00_00"
 
@@ -93,7 +93,8 @@ def test_a_loaded_profile_outlives_its_file(tmp_path):
 
 
 def test_a_long_load_reports_progress(tmp_path, monkeypatch):
-    monkeypatch.setattr(hosts, "_PROGRESS_INTERVAL_S", 1e-5)
+    monkeypatch.setattr(hosts, "_POLL_S", 1e-5)
+    monkeypatch.setattr(progress, "INTERVAL_S", 0)
     for index in range(4):
         marked_steps(1).save(tmp_path, f"host{index}")
     reports = []

@@ -1,0 +1,68 @@
+"""What is asked of each host while its events are at hand.
+
+A question is a module-level function of a `Host`, or a `Derived`. Its answer must pickle, and not refer to the events.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import pandas as pd
+
+from tfprof_widgets.analysis.data.pipelines import data_bottlenecks, data_pipelines
+from tfprof_widgets.analysis.data.tables import DataTables, data_tables
+from tfprof_widgets.analysis.kernel_stats import hlo_times, kernel_times
+from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
+from tfprof_widgets.analysis.memory.tables import memory_growth, summary_row
+from tfprof_widgets.analysis.pod import worker_times
+from tfprof_widgets.analysis.summary import HostSummary, summarize
+from tfprof_widgets.model.host import Host
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Derived(Generic[Answer]):
+    """A question about the answers to others, which are worked out only once."""
+
+    function: Callable[..., Answer]
+    sources: tuple["Question[Any]", ...]
+
+
+Question = Callable[[Host], Answer] | Derived[Answer]
+
+
+def _input_ops(tables: DataTables) -> pd.DataFrame:
+    return tables.input_ops
+
+
+def _memory_rows(host: HostSummary, allocators: list[Allocator]) -> list[dict[str, Any]]:
+    """By the host's own clock."""
+    return [summary_row(host.name, allocator, 0) for allocator in allocators]
+
+
+def _memory_growths(allocators: list[Allocator]) -> dict[str, pd.DataFrame]:
+    return {allocator.name: memory_growth(allocator) for allocator in allocators}
+
+
+INPUT_OPS = Derived(_input_ops, (data_tables,))
+PIPELINES = Derived(data_pipelines, (summarize, data_tables))
+BOTTLENECKS = Derived(data_bottlenecks, (summarize, data_tables))
+MEMORY_ROWS = Derived(_memory_rows, (summarize, find_allocators))
+MEMORY_GROWTHS = Derived(_memory_growths, (find_allocators,))
+
+QUESTIONS: tuple[Question[Any], ...] = (
+    summarize,
+    INPUT_OPS,
+    PIPELINES,
+    BOTTLENECKS,
+    MEMORY_ROWS,
+    MEMORY_GROWTHS,
+    kernel_times,
+    hlo_times,
+    worker_times,
+)
+"""The answers that are kept for every host, so they may grow with ops and steps but not with events.
+
+Any other question can be asked too. Its answer is let go like the events, and costs another reading of the file.
+"""

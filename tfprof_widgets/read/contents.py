@@ -1,0 +1,73 @@
+"""Streams into bytes, within limits."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
+
+from tfprof_widgets.errors import ProfileError
+
+LARGEST_CAPTURE_BYTES = 16 * 2**30
+"""Of one host, decompressed."""
+HIGHEST_RATIO = 250
+"""Captures compress about 3 to 30 times, and a file of zeros about 1,000 times."""
+ANY_RATIO_BYTES = 256 * 2**20
+PIECE_BYTES = 8 * 2**20
+GZIP_MAGIC = b"\x1f\x8b"
+
+OnBytes = Callable[[int], None]
+"""Called with how many bytes have been read so far."""
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+def check_size(name: str, size_bytes: int, packed_bytes: int | None = None) -> None:
+    if size_bytes > LARGEST_CAPTURE_BYTES:
+        raise ProfileError(
+            f"Will not read {name}: it holds more than {LARGEST_CAPTURE_BYTES / 2**30:g} GiB, "
+            "the limit for one host. Capture fewer steps."
+        )
+    if packed_bytes is not None and size_bytes > max(ANY_RATIO_BYTES, HIGHEST_RATIO * packed_bytes):
+        raise ProfileError(
+            f"Will not read {name}: it expands more than {HIGHEST_RATIO} times, which is unlike a capture. "
+            "If you trust it, unpack it and open the result."
+        )
+
+
+def pieces(stream: Readable, name: str, packed_bytes: Callable[[], int] | None = None) -> Iterator[bytes]:
+    """`packed_bytes` tells how much compressed input the stream has taken so far."""
+    size_bytes = 0
+    while piece := stream.read(PIECE_BYTES):
+        size_bytes += len(piece)
+        check_size(name, size_bytes, packed_bytes() if packed_bytes else None)
+        yield piece
+
+
+def joined(parts: Iterable[bytes], on_bytes: OnBytes | None = None) -> bytes:
+    """Unlike `bytes.join`, it never holds the data twice."""
+    whole = io.BytesIO()
+    for part in parts:
+        whole.write(part)
+        if on_bytes:
+            on_bytes(whole.tell())
+    return whole.getvalue()
+
+
+def decompressed(data: bytes, name: str) -> bytes:
+    """By what it holds, since browsers and buckets may unpack a download and keep its name."""
+    if not data.startswith(GZIP_MAGIC):
+        return data
+    packed = io.BytesIO(data)
+    try:
+        return joined(pieces(gzip.GzipFile(fileobj=packed), name, packed.tell))
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise damaged(name, error) from None
+
+
+def damaged(name: str, error: Exception) -> ProfileError:
+    return ProfileError(
+        f"Cannot read {name}: it is truncated or damaged ({error}). Wait until it is fully written, or copy it again."
+    )

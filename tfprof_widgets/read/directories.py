@@ -1,0 +1,160 @@
+"""The files below a directory, on a disk or in a bucket."""
+
+import os
+import posixpath
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Protocol
+
+from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.progress import Progress
+from tfprof_widgets.read.contents import OnBytes, check_size, joined, pieces
+from tfprof_widgets.read.location import Denied, Location, Missing
+from tfprof_widgets.read.names import is_capture
+
+MOST_REMOTE_DIRECTORIES = 10_000
+
+_LISTED_AT_ONCE = 16
+_CHECKPOINTS = re.compile(r"(.*[-_.])?(checkpoints?|ckpts?|chkpts?|saved_?models?|weights)|\.git", re.IGNORECASE)
+_ONE_CHECKPOINT = re.compile(r"(.*[-_.])?(checkpoint|ckpt|chkpt|global_step)[-_.]?\d+|.*orbax-checkpoint-tmp.*", re.I)
+_FILES_OF_A_CHECKPOINT = {"saved_model.pb", "_CHECKPOINT_METADATA", "manifest.ocdbt", "commit_success.txt", ".zgroup"}
+# People also give TensorBoard their checkpoint directory, and Keras adds `train`.
+_LOGS_AMONG_CHECKPOINTS = "plugins/profile", "train/plugins/profile", "logs", "tensorboard"
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    """What its store knows it by."""
+    size_bytes: int
+
+
+@dataclass
+class Listing:
+    files: dict[str, Entry] = field(default_factory=dict)
+    """By path below the root."""
+    skipped: list[str] = field(default_factory=list)
+    """The directories that were not searched."""
+
+
+class Store(Protocol):
+    """A directory or an archive. It is pickled for workers, which only `read`."""
+
+    def listing(self, progress: Progress) -> Listing: ...
+
+    def read(self, entry: Entry, on_bytes: OnBytes) -> bytes: ...
+
+    def modified(self, entry: Entry) -> datetime | None: ...
+
+    def shown(self, entry: Entry) -> str: ...
+
+    def directory(self, entry: Entry) -> str:
+        """The narrowest path that `load` takes and that holds the file."""
+
+
+@dataclass(frozen=True)
+class Directory:
+    location: Location
+
+    def listing(self, progress: Progress) -> Listing:
+        return _on_disk(self.location) if self.location.is_local else _in_bucket(self.location, progress)
+
+    def read(self, entry: Entry, on_bytes: OnBytes) -> bytes:
+        check_size(self.shown(entry), entry.size_bytes)
+        if self.location.is_local:
+            return bytes(self.location.ask("cat_file", entry.key))
+        with self.location.open(entry.key) as stream:
+            return joined(pieces(stream, self.shown(entry)), on_bytes)
+
+    def modified(self, entry: Entry) -> datetime | None:
+        return self.location.modified(entry.key)
+
+    def shown(self, entry: Entry) -> str:
+        return self.location.shown(entry.key)
+
+    def directory(self, entry: Entry) -> str:
+        return posixpath.dirname(self.shown(entry))
+
+
+def _on_disk(location: Location) -> Listing:
+    """fsspec follows no links, but log directories are often made of them."""
+    location.ask("ls", location.root)  # `find` takes a denied directory for an empty one
+    listing, pending, visited = Listing(), [location.root], set()
+    while pending:
+        directory = pending.pop()
+        visited.add(os.path.realpath(directory))
+        for path, info in location.ask("find", directory, detail=True).items():
+            if not (info.get("islink") and os.path.isdir(path)):
+                listing.files[path.removeprefix(location.root).lstrip("/")] = Entry(path, info["size"])
+            elif not any(f"{os.path.realpath(path)}/".startswith(f"{seen}/") for seen in visited):
+                pending.append(path)
+    return listing
+
+
+def _in_bucket(location: Location, progress: Progress) -> Listing:
+    """Level by level, since listing a whole prefix would fetch the name of every shard of every checkpoint."""
+    listing, level, searched = Listing(), {"": location.root}, 0
+    pool = ThreadPoolExecutor(_LISTED_AT_ONCE if getattr(location.filesystem, "async_impl", False) else 1)
+    try:
+        while level:
+            if searched + len(level) > MOST_REMOTE_DIRECTORIES:
+                raise ProfileError(
+                    f"Will not search {location.name}: it has more than {MOST_REMOTE_DIRECTORIES:,} directories. "
+                    "Give the log directory itself."
+                )
+            visits = pool.map(lambda item: _visit(location, *item), level.items())
+            level = {}
+            for found, below in visits:
+                listing.files |= found.files
+                listing.skipped += found.skipped
+                level |= below
+                searched += 1
+                progress(0, f"Searching {location.name}: {searched:,} directories so far")
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return listing
+
+
+def _visit(location: Location, below_root: str, path: str) -> tuple[Listing, dict[str, str]]:
+    """One directory's files, and the directories to visit next."""
+    try:
+        if _CHECKPOINTS.fullmatch(posixpath.basename(below_root)):
+            usual = {f"{below_root}/{name}": posixpath.join(path, name) for name in _LOGS_AMONG_CHECKPOINTS}
+            return Listing(skipped=[below_root]), {
+                name: each for name, each in usual.items() if location.ask("isdir", each)
+            }
+        infos = _children(location, path)
+    except (Denied, Missing):  # the rest may be allowed, and a job may be deleting its old files
+        if not below_root:
+            raise
+        return Listing(skipped=[below_root]), {}
+    found, below = Listing(), {}
+    is_checkpoint = not _FILES_OF_A_CHECKPOINT.isdisjoint(infos)
+    for name, info in infos.items():
+        relative = posixpath.join(below_root, name)
+        if info["type"] != "directory":
+            if info["size"] is None and is_capture(name):  # a web page lists no sizes
+                info = location.ask("info", info["name"])
+            found.files[relative] = Entry(info["name"], info["size"] or 0)
+        elif _ONE_CHECKPOINT.fullmatch(name) or (is_checkpoint and not _may_hold_logs(name)):
+            found.skipped.append(relative)
+        else:
+            below[relative] = info["name"]
+    return found, below
+
+
+def _children(location: Location, path: str) -> dict[str, dict[str, Any]]:
+    """Without the empty object by which some tools mark the directory itself."""
+    prefix = f"{path.rstrip('/')}/".lstrip("/")
+    infos = location.ask("ls", prefix if location.is_web else path, detail=True)
+    return {
+        location.base_name(info["name"]): info
+        for info in infos
+        if info["name"].strip("/").startswith(prefix) and location.base_name(info["name"]) not in (".", "..")
+    }
+
+
+def _may_hold_logs(name: str) -> bool:
+    return any(usual.partition("/")[0] == name for usual in _LOGS_AMONG_CHECKPOINTS)
