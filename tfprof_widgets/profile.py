@@ -20,6 +20,7 @@ from tfprof_widgets.analysis.findings import findings
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.headline import Headline, find_headline
 from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
+from tfprof_widgets.analysis.loop.other_time import other_time, other_times
 from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
 from tfprof_widgets.analysis.memory.tables import (
     BREAKDOWN_COLUMNS,
@@ -41,7 +42,15 @@ from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.files import write_whole
 from tfprof_widgets.hosts import Hosts
 from tfprof_widgets.hosts.cluster import Cluster
-from tfprof_widgets.hosts.questions import BOTTLENECKS, INPUT_OPS, MEMORY_GROWTHS, MEMORY_ROWS, PIPELINES, Question
+from tfprof_widgets.hosts.questions import (
+    BOTTLENECKS,
+    INPUT_OPS,
+    MEMORY_GROWTHS,
+    MEMORY_ROWS,
+    PIPELINES,
+    STAGE_COSTS,
+    Question,
+)
 from tfprof_widgets.model.lanes import Device
 from tfprof_widgets.progress import Paced, Progress, shown_progress
 from tfprof_widgets.read.location import Location, StorageOptions
@@ -61,6 +70,7 @@ TABLES = (
     "findings",
     "steps",
     "capture_time",
+    "other_time",
     "op_stats",
     "environment",
     "events",
@@ -189,7 +199,11 @@ class Profile:
             self.headline(host),
             self._ops(host),
             self.capture_time(host),
+            ask=self._hosts.answer,
             bottlenecks=lambda: self.data_bottlenecks(host),
+            stages=lambda name: self._hosts.answer(STAGE_COSTS, name),
+            kernels=lambda: self.kernel_stats(host),
+            idle=lambda name: pd.DataFrame(),
             pod=lambda: self.pod_stats(host),
             memory=lambda: self.memory_summary(host),
             growth=self.memory_growth,
@@ -207,6 +221,10 @@ class Profile:
     def capture_time(self, host: str | None = None) -> pd.DataFrame:
         """The whole capture, split into one-off, per-epoch and steady costs."""
         return self._table(capture_time, self._summaries(host), key=host)
+
+    def other_time(self, host: str | None = None) -> pd.DataFrame:
+        """Where a mean step's time goes while no op runs: what was running, or what the gap lies between."""
+        return other_time(self._each(other_times, host))
 
     def op_stats(self, idle: bool = False, host: str | None = None) -> pd.DataFrame:
         """Time by op over the whole capture. With `idle`, each side has a row for the time between its ops."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 directory, *names = sys.argv[1:]
 for name in names:
-    module, function = name.split(".")
+    module, function = name.rsplit(".", 1)
     logdir = Path(directory, name)
     truth = getattr(importlib.import_module(f"workloads.{module}"), function)(str(logdir))
     (logdir / "truth.json").write_text(json.dumps(truth, indent=1) + "\n")

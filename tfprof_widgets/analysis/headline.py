@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.categories import ACTIVITY_COLUMNS
-from tfprof_widgets.analysis.step_times import EPOCH_START, GAP_COLUMNS, STEADY, headline_steps
+from tfprof_widgets.analysis.step_times import GAP_COLUMNS, STEADY, headline_steps, recurring_steps
 from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import Floats, Ints
 from tfprof_widgets.model.steps.phases import TRAIN, main_phase
@@ -39,9 +39,7 @@ def find_headline(hosts: Sequence[HostSummary]) -> Headline:
         return Headline(slowest, slowest, "the whole capture", whole, slowest, whole.mean().to_frame().T, "the capture")
     steps = headline_steps(slowest)
     phase = steps["phase"].iloc[0]
-    recurring = slowest[
-        slowest.index.isin(steps.index) | (slowest["kind"] == EPOCH_START) & (slowest["phase"] == phase)
-    ]
+    recurring = recurring_steps(slowest)
     gaps_ms = recurring.loc[recurring["follows_its_like"], GAP_COLUMNS].to_numpy().sum(axis=0)
     steps_ms = recurring[ACTIVITY_COLUMNS].to_numpy().sum(axis=0)
     # Small gaps are left out, so that the verdict quotes the same shares as the breakdown beside it.

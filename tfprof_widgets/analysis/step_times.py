@@ -8,6 +8,7 @@ from tfprof_widgets.analysis.categories import ACTIVITY_COLUMNS, CATEGORIES, by_
 from tfprof_widgets.arrays import PS_PER_MS, Floats, Mask, run_starts
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.steps.phases import main_phase
 from tfprof_widgets.model.steps.windows import bounds
 
@@ -36,10 +37,12 @@ def step_times(host: Host) -> pd.DataFrame:
 
     step_ms = (end_ps - start_ps) / PS_PER_MS
     kind = np.empty(len(table), object)
+    has_cache = host.trace.events.names_of(host.trace.tree.rows(Role.ITERATOR)).contain("Cache").any()
     for rows in table.groupby("phase").indices.values():
         compile_ms = activities[Activity.COMPILE.value].to_numpy()[rows]
         opens_pass, at_edge = (table[column].to_numpy()[rows] for column in ("opens_pass", "at_edge"))
-        filling = _filling_a_cache(step_ms[rows], activities[Activity.INPUT_WAIT.value].to_numpy()[rows], opens_pass)
+        waited_ms = activities[Activity.INPUT_WAIT.value].to_numpy()[rows]
+        filling = _filling_a_cache(step_ms[rows], waited_ms, opens_pass, bool(has_cache))
         kind[rows[:filling]] = WARM_UP
         kind[rows[filling:]] = _kinds(
             *(column[filling:] for column in (step_ms[rows], compile_ms, opens_pass, at_edge))
@@ -70,14 +73,28 @@ def headline_steps(steps: pd.DataFrame) -> pd.DataFrame:
     return next((in_phase[chosen] for chosen in choices if chosen.any()), in_phase)
 
 
-def _filling_a_cache(step_ms: Floats, waited_ms: Floats, opens_pass: Mask) -> int:
-    """The length of the first pass if it waits for input and later ones don't; else 0."""
+def recurring_steps(steps: pd.DataFrame) -> pd.DataFrame:
+    """Those that a longer run would repeat: the headline's, and the slow first ones of epochs."""
+    usual = headline_steps(steps)
+    return steps[
+        steps.index.isin(usual.index) | (steps["kind"] == EPOCH_START) & steps["phase"].isin(usual["phase"][:1])
+    ]
+
+
+def cycle_activities(steps: pd.DataFrame) -> pd.DataFrame:
+    """Each step's activities together with those of the gap before it, unless it opens a pass."""
+    return steps[ACTIVITY_COLUMNS] + steps[GAP_COLUMNS].to_numpy(float) * steps[["follows_its_like"]].to_numpy(bool)
+
+
+def _filling_a_cache(step_ms: Floats, waited_ms: Floats, opens_pass: Mask, has_cache: bool) -> int:
+    """The length of the first pass if it is slow, and has a cache to fill or waits for input as no later one does."""
     first = int(np.append(opens_pass[1:], False).argmax()) + 1
     if not (opens_pass[1:].any() and min(first, len(step_ms) - first) >= _FEWEST_STEPS_IN_A_PASS):
         return 0
     at_first_ms, later_ms = np.median(waited_ms[:first]), np.median(waited_ms[first:])
     is_slow = np.median(step_ms[:first]) > _SLOW_FACTOR * np.median(step_ms[first:])
-    return first if is_slow and at_first_ms > np.median(step_ms[:first]) / 4 and later_ms < at_first_ms / 4 else 0
+    stops_waiting = at_first_ms > np.median(step_ms[:first]) / 4 and later_ms < at_first_ms / 4
+    return first if is_slow and (has_cache or stops_waiting) else 0
 
 
 def _kinds(step_ms: Floats, compile_ms: Floats, opens_pass: Mask, at_edge: Mask) -> NDArray[np.object_]:

@@ -8,10 +8,8 @@ import pandas as pd
 from tfprof_widgets.analysis.op_stats import op_times
 from tfprof_widgets.analysis.step_times import headline_steps, step_times
 from tfprof_widgets.arrays import PS_PER_MS
-from tfprof_widgets.model.compilation import compiling_calls
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Device
-from tfprof_widgets.model.steps.actions import action_names
 
 
 @dataclass(frozen=True)
@@ -28,8 +26,6 @@ class HostSummary:
     whole_capture: pd.DataFrame
     """One row: each activity's milliseconds."""
     ops: pd.DataFrame
-    compiles: pd.DataFrame
-    """The `function` and the `step` of each call that traced or compiled."""
 
     @property
     def uses_device(self) -> bool:
@@ -38,7 +34,6 @@ class HostSummary:
 
 def summarize(host: Host) -> HostSummary:
     trace = host.trace
-    calls = compiling_calls(trace.tree)
     steps = step_times(host)
     return HostSummary(
         name=host.name,
@@ -52,5 +47,4 @@ def summarize(host: Host) -> HostSummary:
         steps=steps,
         whole_capture=host.activities.breakdown_ms(np.array([0]), np.array([trace.end_ps])),
         ops=op_times(host, headline_steps(steps)["step"].to_numpy()),
-        compiles=pd.DataFrame({"function": action_names(trace, calls).tolist(), "step": host.step_at(calls)}),
     )

@@ -10,8 +10,10 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 
 from tfprof_widgets.analysis.data.pipelines import data_bottlenecks, data_pipelines
+from tfprof_widgets.analysis.data.stage_costs import stage_costs
 from tfprof_widgets.analysis.data.tables import DataTables, data_tables
 from tfprof_widgets.analysis.kernel_stats import hlo_times, kernel_times
+from tfprof_widgets.analysis.loop.other_time import other_times
 from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
 from tfprof_widgets.analysis.memory.tables import memory_growth, summary_row
 from tfprof_widgets.analysis.pod import worker_times
@@ -48,6 +50,7 @@ def _memory_growths(allocators: list[Allocator]) -> dict[str, pd.DataFrame]:
 INPUT_OPS = Derived(_input_ops, (data_tables,))
 PIPELINES = Derived(data_pipelines, (summarize, data_tables))
 BOTTLENECKS = Derived(data_bottlenecks, (summarize, data_tables))
+STAGE_COSTS = Derived(stage_costs, (summarize, data_tables))
 MEMORY_ROWS = Derived(_memory_rows, (summarize, find_allocators))
 MEMORY_GROWTHS = Derived(_memory_growths, (find_allocators,))
 
@@ -56,11 +59,13 @@ QUESTIONS: tuple[Question[Any], ...] = (
     INPUT_OPS,
     PIPELINES,
     BOTTLENECKS,
+    STAGE_COSTS,
     MEMORY_ROWS,
     MEMORY_GROWTHS,
     kernel_times,
     hlo_times,
     worker_times,
+    other_times,
 )
 """The answers that are kept for every host, so they may grow with ops and steps but not with events.
 

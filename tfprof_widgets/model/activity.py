@@ -1,6 +1,8 @@
 """What a host and its devices were doing at each instant: of all that ran, the highest priority."""
 
+import operator
 from enum import Enum
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -59,6 +61,13 @@ class ActivityMap:
             total_ps += self._from_the_top[activity].within(start_ps, end_ps)
             total_ps -= above[activity].within(start_ps, end_ps) if activity in above else 0
         return total_ps
+
+    def during(self, *activities: Activity) -> Intervals:
+        """The instants at which one of these is the activity that counts."""
+        nothing = Intervals(np.empty(0, np.int64), np.empty(0, np.int64))
+        levels = [nothing, *self._from_the_top.values(), Intervals(np.array([0]), np.array([self._trace.end_ps]))]
+        owns = (levels[at + 1] - levels[at] for at, activity in enumerate(Activity) if activity in activities)
+        return reduce(operator.or_, owns, nothing)
 
     def collective_time(self, start_ps: Picoseconds, end_ps: Picoseconds) -> tuple[Picoseconds, Picoseconds]:
         """In each window, how long collectives ran, and for how much of that compute hid them."""

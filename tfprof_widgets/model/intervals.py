@@ -30,6 +30,9 @@ class Intervals:
             return self if len(self.start_ps) else other
         return self.covering(np.append(self.start_ps, other.start_ps), np.append(self.end_ps, other.end_ps))
 
+    def __and__(self, other: Intervals) -> Intervals:
+        return self - other._complement()
+
     def __sub__(self, other: Intervals) -> Intervals:
         return (self._complement() | other)._complement()
 

@@ -51,6 +51,8 @@ class Device:
     """Whether the capture has any of its events."""
     peak_gflops_per_s: float
     peak_gbytes_per_s: float
+    has_tensor_cores: bool
+    """False too where the capture doesn't say."""
 
 
 def is_derived(line: Line) -> bool:
@@ -94,6 +96,7 @@ def find_devices(events: Events, lanes: Ints) -> list[Device]:
             index in active,
             1e3 * _peak(plane, "peak_teraflops_per_second"),
             _peak(plane, "peak_hbm_bw_gigabytes_per_second"),
+            _has_tensor_cores(plane, kind),
         )
         for index, plane in enumerate(events.planes)
         if (kind := _device_kind(plane))
@@ -103,6 +106,13 @@ def find_devices(events: Events, lanes: Ints) -> list[Device]:
 def _peak(plane: Plane, stat: str) -> float:
     value = plane.stat(stat)
     return float(value) if isinstance(value, int | float) and value > 0 else np.nan
+
+
+def _has_tensor_cores(plane: Plane, kind: str) -> bool:
+    """From Volta on, except the GTX 16 series. AMD's Instinct cards have matrix cores."""
+    model, major = _model(plane, kind), plane.stat("compute_cap_major")
+    is_nvidia = str(plane.stat("device_vendor") or "Nvidia").lower() == "nvidia"
+    return isinstance(major, int) and major >= 7 and "GTX" not in model if is_nvidia else "Instinct" in model
 
 
 def _model(plane: Plane, kind: str) -> str:

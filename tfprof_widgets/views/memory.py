@@ -57,7 +57,9 @@ def memory(profile: Profile, host: str | None = None, memory: str | None = None)
     growth = profile.memory_growth(name, host)
     faults = [
         blocks.verdict(fault.kind, fault.message, fault.fix)
-        for fault in faults_of(chosen.to_dict(), profile.memory_growth)
+        for fault in faults_of(
+            chosen.to_dict(), profile.memory_growth, profile.environment(chosen["host"])["framework"].iloc[0]
+        )
     ]
     return blocks.view(
         [

@@ -3,14 +3,29 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import nan
+from typing import Any, Protocol, TypeVar
 
 import pandas as pd
 
-from tfprof_widgets.analysis.categories import time_in
+from tfprof_widgets.analysis.categories import ACTIVITY_COLUMNS, time_in
+from tfprof_widgets.analysis.findings.finding import HIGH, MEDIUM, Finding, Remedy
 from tfprof_widgets.analysis.headline import Headline
+from tfprof_widgets.analysis.loop.contention import Contention, contention
+from tfprof_widgets.analysis.loop.host_work import HostWork, host_work
+from tfprof_widgets.analysis.loop.outliers import Outliers, find_outliers
 from tfprof_widgets.analysis.overview import percent
+from tfprof_widgets.analysis.step_times import cycle_activities
 from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.model.host import Host
+
+_Answer = TypeVar("_Answer")
+_SEVERE_PCT = 30
+
+
+class Ask(Protocol):
+    def __call__(self, question: Callable[[Host], _Answer], host: str, /) -> _Answer: ...
 
 
 @dataclass(frozen=True)
@@ -20,11 +35,36 @@ class Evidence:
     ops: pd.DataFrame
     capture_time: pd.DataFrame
     # These cost a pass over the events, so they are asked for only when they could matter.
+    ask: Ask
     bottlenecks: Callable[[], pd.DataFrame]
+    stages: Callable[[str], pd.DataFrame]
+    """Of one host."""
     pod: Callable[[], pd.DataFrame]
+    kernels: Callable[[], pd.DataFrame]
+    idle: Callable[[str], pd.DataFrame]
+    """Of one host."""
     memory: Callable[[], pd.DataFrame]
     growth: Callable[[str, str], pd.DataFrame]
     """Of one memory on one host."""
+
+    @cached_property
+    def host(self) -> HostSummary:
+        """The one that is the slowest in most steps, which is looked at closely."""
+        slowest = self.headline.recurring["host"].mode().head(1).tolist()
+        return next((host for host in self.hosts if [host.name] == slowest), self.hosts[0])
+
+    @cached_property
+    def work(self) -> HostWork:
+        return self.ask(host_work, self.host.name)
+
+    @cached_property
+    def contention(self) -> Contention:
+        background_us = self.host.ops.loc[self.host.ops["input"], "self_us"].sum()
+        return self.ask(contention, self.host.name) if background_us > 50 * self.loop_ms else Contention()
+
+    @cached_property
+    def outliers(self) -> Outliers:
+        return find_outliers(self.headline.recurring)
 
     @cached_property
     def uses_device(self) -> bool:
@@ -34,8 +74,56 @@ class Evidence:
     def of_what(self) -> str:
         return f"of {self.headline.recurring_basis}"
 
+    @cached_property
+    def steps(self) -> int:
+        """The recurring ones. A capture without any counts as one."""
+        return max(len(self.headline.recurring), 1)
+
+    @cached_property
+    def step_ms(self) -> float:
+        """The mean time from one step to the next."""
+        return self.time_ms(*Activity)
+
+    @property
+    def loop_ms(self) -> float:
+        return self.step_ms * self.steps
+
+    @cached_property
+    def steps_per_epoch(self) -> float:
+        """As captured, if the capture saw an epoch begin."""
+        steps = self.headline.slowest
+        lengths = steps.loc[steps["phase"].isin(self.headline.steps["phase"]), "epoch"].value_counts()
+        saw_one_begin = len(lengths) > 1 or (self.ops["type"] == "MakeIterator").any()
+        return float(lengths.max()) if len(lengths) and saw_one_begin else nan
+
     def time_ms(self, *activities: Activity) -> float:
-        return float(time_in(self.headline.recurring_ms, *activities).sum())
+        """In a mean step, with the gap before it."""
+        return float(sum(self._mean_ms[activity.value] for activity in activities))
 
     def share_pct(self, *activities: Activity) -> float:
-        return percent(self.time_ms(*activities), self.time_ms(*Activity))
+        """It agrees with the breakdown beside it, which leaves out small gaps."""
+        times_ms = self.headline.recurring_ms
+        return percent(time_in(times_ms, *activities).sum(), times_ms.to_numpy().sum())
+
+    def pct(self, time_ms: float) -> float:
+        return percent(time_ms, self.step_ms)
+
+    def fault(self, kind: str, share_pct: float, gain_ms: float, remedy: Remedy, **words: Any) -> Finding:
+        gain_ms = min(max(gain_ms, 0), self.step_ms)
+        per_step_ms = gain_ms if len(self.headline.recurring) else nan
+        return Finding(
+            kind=kind,
+            severity=HIGH if share_pct >= _SEVERE_PCT else MEDIUM,
+            share_pct=share_pct,
+            gain_pct=self.pct(gain_ms),
+            gain_ms=per_step_ms,
+            predicted_step_ms=self.step_ms - per_step_ms,
+            epoch_gain_ms=per_step_ms * self.steps_per_epoch,
+            **remedy._asdict(),
+            **words,
+        )
+
+    @cached_property
+    def _mean_ms(self) -> "pd.Series[float]":
+        recurring = self.headline.recurring
+        return (cycle_activities(recurring) if len(recurring) else self.headline.recurring_ms)[ACTIVITY_COLUMNS].mean()

@@ -1,8 +1,20 @@
 """One row of `findings()`."""
 
 from dataclasses import dataclass
+from math import nan
+from typing import NamedTuple
 
 HIGH, MEDIUM, LOW, INFO = "high", "medium", "low", "info"
+OVERVIEW, OP_STATS, TRACE, KERNELS, POD, DATA = "Overview", "Op stats", "Trace", "Kernels", "Pod", "tf.data"
+
+
+class Remedy(NamedTuple):
+    fix: str
+    """Code in it stands between backticks."""
+    code: str = ""
+    """To paste. It never holds text from a capture."""
+    assumption: str = ""
+    """What the predicted gain rests on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -10,13 +22,19 @@ class Finding:
     kind: str
     severity: str
     subject: str
-    share_pct: float = float("nan")
-    gain_pct: float = float("nan")
-    """The step time saved if this time vanished and nothing else changed."""
+    share_pct: float = nan
+    gain_pct: float = nan
+    gain_ms: float = nan
+    predicted_step_ms: float = nan
+    epoch_gain_ms: float = nan
     message: str
     fix: str
-    """Code in it stands between backticks."""
+    code: str = ""
+    assumption: str = ""
     tab: str = ""
     """The tab with the evidence."""
     search: str = ""
     """What to look for there: in a table some text, and in the trace a step-time category."""
+    host: str | None = None
+    step: int | None = None
+    """A step of `host` that shows it."""

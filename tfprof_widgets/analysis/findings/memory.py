@@ -5,23 +5,20 @@ from typing import Any
 
 import pandas as pd
 
+from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
-from tfprof_widgets.analysis.findings.finding import HIGH, MEDIUM, Finding
+from tfprof_widgets.analysis.findings.finding import HIGH, MEDIUM, Finding, Remedy
 from tfprof_widgets.analysis.memory.tables import FRAGMENTATION, LARGE_REQUEST, REAL_USE
 from tfprof_widgets.units import share, size
 
 _PRESSURE_FROM = 0.95
-_SMALLER = "Lower the batch size, use mixed precision, or recompute activations with `tf.recompute_grad`."
 _RAN_OUT = {
-    REAL_USE: ("it was really full", _SMALLER),
+    REAL_USE: ("it was really full", ""),
     FRAGMENTATION: (
         "there was room, but it lay in pieces that were too small",
-        "Keep tensor shapes the same from step to step; on a GPU, try `export TF_GPU_ALLOCATOR=cuda_malloc_async`.",
+        "Keep tensor shapes the same from step to step. ",
     ),
-    LARGE_REQUEST: (
-        "one request was larger than all that was free",
-        f"Find that tensor's shape in the error message. {_SMALLER}",
-    ),
+    LARGE_REQUEST: ("one request was larger than all that was free", "Find that tensor's shape in the error message. "),
 }
 
 
@@ -31,28 +28,35 @@ def memory_faults(evidence: Evidence) -> Iterator[Finding]:
     worst: dict[str, Finding] = {}
     by_urgency = memories.sort_values(["out_of_memory_ms", "growth_bytes_per_step"], ascending=[True, False])
     for memory in by_urgency.to_dict("records"):
-        for fault in faults_of(memory, evidence.growth):
+        for fault in faults_of(memory, evidence.growth, evidence.host.framework):
             worst.setdefault(fault.kind, fault)
     return iter(worst.values())
 
 
-def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame]) -> Iterator[Finding]:
-    name = memory["memory"]
+def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame], framework: str) -> Iterator[Finding]:
+    name, smaller = memory["memory"], remedies.of("less memory", framework)
 
-    def fault(kind: str, severity: str, subject: str, message: str, fix: str) -> Finding:
+    def fault(kind: str, severity: str, subject: str, message: str, remedy: Remedy) -> Finding:
         return Finding(
             kind=kind,
             severity=severity,
             subject=subject,
             message=message,
-            fix=fix,
+            **remedy._asdict(),
             tab="Memory",
             search=f"{memory['host']}/{name}",
         )
 
     if pd.notna(memory["out_of_memory"]):
-        cause, fix = _RAN_OUT[memory["out_of_memory"]]
-        yield fault("memory-pressure", HIGH, name, f"{name} ran out of memory: {cause}.", fix)
+        cause, first = _RAN_OUT[memory["out_of_memory"]]
+        remedy = remedies.of("fragmentation", framework) if memory["out_of_memory"] == FRAGMENTATION else smaller
+        yield fault(
+            "memory-pressure",
+            HIGH,
+            name,
+            f"{name} ran out of memory: {cause}.",
+            remedy._replace(fix=first + remedy.fix),
+        )
     elif memory["peak_bytes"] >= _PRESSURE_FROM * memory["capacity_bytes"] > 0:
         used = share(100 * memory["peak_bytes"] / memory["capacity_bytes"], 0)
         yield fault(
@@ -60,7 +64,7 @@ def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame]
             MEDIUM,
             name,
             f"{name} is {used} full at its peak of {size(memory['peak_bytes'])}.",
-            _SMALLER,
+            smaller,
         )
     if (rate := memory["growth_bytes_per_step"]) > 0:
         holders = growth(name, memory["host"])["op"].dropna()
@@ -71,5 +75,5 @@ def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame]
             holders.iloc[0] if len(holders) else name,
             f"Memory grows by {size(rate)} in every step{held}; {name} would be full "
             f"in {memory['free_bytes'] / rate:,.0f} more.",
-            "Something keeps each step's tensors, such as a list. Keep `float(loss)` or a running mean instead.",
+            remedies.of("keeping results", framework),
         )

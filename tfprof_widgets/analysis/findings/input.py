@@ -1,0 +1,104 @@
+"""The loop waits for its data, or the pipeline takes the cores from the model."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from tfprof_widgets.analysis.categories import time_in
+from tfprof_widgets.analysis.data.pipelines import INPUT_BOUND_PCT
+from tfprof_widgets.analysis.findings import remedies
+from tfprof_widgets.analysis.findings.evidence import Evidence
+from tfprof_widgets.analysis.findings.finding import DATA, TRACE, Finding
+from tfprof_widgets.analysis.findings.pipeline_fixes import SlowPipeline
+from tfprof_widgets.analysis.step_times import EPOCH_START
+from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.units import duration, share
+
+WAITING = Activity.INPUT_WAIT, Activity.INFEED
+
+_BOUND_PCT = 30
+_CROWDING_PCT = 20
+"""Higher than for waiting, since this is an estimate."""
+_EXPLAINED_BY_ITS_FIX = "Map", "ParallelMap", "MapAndBatch", "Shuffle", "ShuffleAndRepeat"
+
+
+def input_faults(evidence: Evidence) -> Iterator[Finding]:
+    waited_pct, contention = evidence.share_pct(*WAITING), evidence.contention
+    crowded_ms = min(contention.cores_ms, evidence.time_ms(Activity.HOST_OPS)) + contention.gil_ms
+    share_pct, waits = waited_pct + evidence.pct(crowded_ms), waited_pct >= INPUT_BOUND_PCT
+    if not (waits or share_pct >= _CROWDING_PCT):
+        return
+    lost_ms = evidence.time_ms(*WAITING) + crowded_ms
+    pipeline = _slow_pipeline(evidence, waits, lost_ms)
+    if pipeline is None:
+        if waits:
+            yield _of_a_loader(evidence)
+        return
+    worst = pipeline.stages.loc[pipeline.node]
+    stage, long_name = worst["stage"], worst["long_name"]
+    is_cached = "Cache" in long_name.rpartition("::")[0] and "Reader" not in stage.family
+    if is_cached and evidence.headline.recurring["epoch"].nunique() > 1 and not waits:
+        return  # only the first epoch paid for it
+
+    where = f"`{stage.call}`" + (f" ({worst['heaviest_op']})" if pd.notna(worst["heaviest_op"]) else "")
+    taken = "the GIL and the cores" if contention.gil_ms else "the cores"
+    if waits:
+        message = f"{_waiting(evidence)}, mostly in {where}."
+        if evidence.pct(crowded_ms) >= INPUT_BOUND_PCT:
+            message += f" It also takes {taken} from the model, for about {share(evidence.pct(crowded_ms), 0)} more."
+    else:
+        message = (
+            f"The loop hardly waits for data, but {where} takes {taken} from the model, which costs about "
+            f"{share(share_pct, 0)} {evidence.of_what}."
+        )
+    step_ms, remedy = pipeline.best_fix()
+    if is_cached:
+        step_ms, remedy = pipeline.rest_ms, remedies.FILLING_A_CACHE
+    elif stage.family not in _EXPLAINED_BY_ITS_FIX:
+        remedy = remedy._replace(fix=f"{remedy.fix} The tf.data tab has other ways for this stage.")
+    gain_ms = evidence.step_ms - step_ms
+    yield evidence.fault("input", share_pct, gain_ms, remedy, subject=stage.iterator, message=message, tab=DATA)
+
+
+def _waiting(evidence: Evidence) -> str:
+    waited_pct, recurring = evidence.share_pct(*WAITING), evidence.headline.recurring
+    stalls_ms = time_in(recurring[recurring["kind"] == EPOCH_START], *WAITING)
+    part = f"{share(waited_pct, 0)} {evidence.of_what}"
+    if stalls_ms.sum() > evidence.time_ms(*WAITING) * evidence.steps / 2:
+        return f"Each epoch starts by waiting {duration(stalls_ms.mean())} for its first batch, {part}"
+    verdict = "The run is input-bound" if waited_pct >= _BOUND_PCT else "Input holds the run back"
+    return f"{verdict}: {part} is spent waiting for data"
+
+
+def _slow_pipeline(evidence: Evidence, waits: bool, lost_ms: float) -> SlowPipeline | None:
+    recurring, pipelines = evidence.headline.recurring, evidence.bottlenecks()
+    pipelines = pipelines[pipelines["phase"].isin(recurring["phase"]) | recurring.empty]
+    pipelines = pipelines[pipelines["input_bound"] if waits else pipelines["host"] == evidence.host.name]
+    if pipelines.empty:
+        return None
+    worst = pipelines.iloc[0]
+    stages = evidence.stages(worst["host"])
+    if not waits:
+        busiest = stages[stages["pipeline"].isin(pipelines["pipeline"])].groupby("pipeline")["work_ms"].sum().idxmax()
+        worst = pipelines[pipelines["pipeline"] == busiest].iloc[0]
+    stages = stages[stages["pipeline"] == worst["pipeline"]]
+    model_ms = 0 if evidence.uses_device else max(evidence.time_ms(Activity.HOST_OPS) - evidence.contention.cores_ms, 0)
+    node = int(stages.index[stages["long_name"] == worst["long_name"]][0])
+    return SlowPipeline(stages, node, lost_ms, evidence.step_ms - lost_ms, model_ms, evidence.contention)
+
+
+def _of_a_loader(evidence: Evidence) -> Finding:
+    """One that is no tf.data pipeline, so that only the waiting is seen."""
+    waited_ms = evidence.time_ms(*WAITING)
+    remedy, workers = remedies.for_a_loader(evidence.host.framework)
+    step_ms = max(evidence.step_ms - waited_ms, waited_ms / workers)
+    return evidence.fault(
+        "input",
+        evidence.share_pct(*WAITING),
+        evidence.step_ms - step_ms,
+        remedy,
+        subject="input pipeline",
+        message=f"{_waiting(evidence)}.",
+        tab=TRACE,
+        search="Input",
+    )

@@ -1,0 +1,89 @@
+"""What an input pipeline costs a step that never waits for it: the cores and the GIL that it takes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.loop.window import Loop
+from tfprof_widgets.arrays import Floats, Ints, Mask, Rows
+from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.python_side import BINDINGS, PYTHON_OP, WAITING_OP
+from tfprof_widgets.model.roles import Role
+
+FRAMEWORK_PYTHON_MS = 1.0
+"""About what Keras or `tf.function` spends in Python on a step."""
+
+_GIL_WAIT_MS = 1.0
+"""Taking a free GIL costs microseconds, and a held one up to 5 ms."""
+_MOST_CORES_TAKEN = 2 / 3
+_DISTURBED_BELOW = 0.8
+"""Ops that share cores run at uneven speeds: their best times are below this share of their means."""
+
+
+@dataclass(frozen=True)
+class Contention:
+    """Times are for a mean step."""
+
+    cores: int = 0
+    """0 if the capture doesn't say."""
+    cores_ms: float = 0
+    """How much longer the model's ops took."""
+    gil_ms: float = 0
+    """How long the loop's thread waited for Python in the pipeline."""
+    undisturbed: float = 1
+    """The share of its time that the pipeline's work would take with cores to itself."""
+
+
+def contention(host: Host) -> Contention:
+    loop, trace = Loop(host), host.trace
+    tree, events, ops = trace.tree, trace.events, trace.ops.host
+    iterators = tree.rows(Role.ITERATOR)
+    if not len(iterators):
+        return Contention()
+    cores = int(events.integers("cpu_budget", iterators, 0).max(initial=0))
+    is_op = tree.plays(ops.rows, Role.OP, Role.XLA_OP)
+    own = host.activities.serves_the_loop(ops.rows)
+    in_python, may_wait = is_op & ~own & loop.of_type(PYTHON_OP), loop.of_type(WAITING_OP)
+    gil_ms = _waiting_for_the_gil(loop, ops.rows[in_python])
+    working = is_op & ~own & ~may_wait | in_python & (gil_ms > 0)
+    if not (cores and working.any()):
+        return Contention(cores, gil_ms=gil_ms)
+
+    undisturbed = _best_share(ops.op[working], ops.self_ps[working])
+    of_model = is_op & own & ~may_wait
+    step = loop.position(ops.rows[of_model])
+    by_step = pd.Series(ops.self_ps[of_model][step >= 0]).groupby([ops.op[of_model][step >= 0], step[step >= 0]]).sum()
+    is_disturbed = _best_share(by_step.index.get_level_values(0).to_numpy(), by_step.to_numpy()) < _DISTURBED_BELOW
+    cores_ms = _cores_taken_ms(loop, ops.rows[working], cores, undisturbed) if is_disturbed or gil_ms else 0
+    return Contention(cores, cores_ms, gil_ms, undisturbed)
+
+
+def _waiting_for_the_gil(loop: Loop, python_ops: Rows) -> float:
+    if not len(python_ops):
+        return 0
+    tree, events = loop.host.trace.tree, loop.host.trace.events
+    others = tree.rows(Role.OTHER)
+    others = others[loop.host.steps.driving_lines[events.line[others]]]
+    held = loop.covering(python_ops) & loop.during(Activity.PYTHON, Activity.UNTRACED)
+    if loop.per_step_ms(held & loop.covering(others[events.names_of(others).contain(BINDINGS)])) < _GIL_WAIT_MS:
+        return 0
+    return max(loop.per_step_ms(held) - FRAMEWORK_PYTHON_MS, 0)
+
+
+def _best_share(op: Ints, time_ps: Floats) -> float:
+    """The time of these runs if each op ran as in its fastest tenth, as a share of what they took."""
+    by_op = pd.Series(time_ps).groupby(op)
+    return float((by_op.quantile(0.1) * by_op.size()).sum() / time_ps.sum()) if time_ps.any() else 1
+
+
+def _cores_taken_ms(loop: Loop, working: Rows, cores: int, undisturbed: float) -> float:
+    """While the pipeline keeps half of the cores busy, whatever it uses is taken from the model."""
+    events = loop.host.trace.events
+    edges_ps = np.append(events.start_ps[working], events.end_ps[working])
+    order = np.argsort(edges_ps, kind="stable")
+    threads = np.cumsum(np.where(order < len(working), 1, -1))[:-1]
+    computing_ms = loop.within_ms(loop.during(Activity.HOST_OPS), edges_ps[order][:-1], edges_ps[order][1:])
+    crowded: Mask = 2 * threads >= cores
+    return float((computing_ms * np.minimum(threads * undisturbed / cores, _MOST_CORES_TAKEN))[crowded].sum())

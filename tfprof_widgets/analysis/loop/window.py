@@ -1,0 +1,52 @@
+"""The part of a capture that a longer run would repeat."""
+
+import re
+
+import numpy as np
+
+from tfprof_widgets.analysis.step_times import recurring_steps, step_times
+from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Mask, Picoseconds, Rows
+from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.intervals import Intervals
+from tfprof_widgets.model.steps.windows import bounds, window_at
+
+
+class Loop:
+    """The recurring steps, each with the gap before it; or else the whole capture, as one."""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.steps = recurring_steps(step_times(host))
+        start_ps, end_ps = bounds(self.steps)
+        gap_ps = (self.steps["gap_ms"].where(self.steps["follows_its_like"], 0) * PS_PER_MS).round()
+        self.start_ps = start_ps - gap_ps.to_numpy(np.int64) if len(start_ps) else np.array([0])
+        self.end_ps = end_ps if len(end_ps) else np.array([host.trace.end_ps])
+        self._instants = Intervals.covering(self.start_ps, self.end_ps)
+
+    def __len__(self) -> int:
+        return len(self.start_ps)
+
+    def position(self, rows: Rows) -> Ints:
+        """Which of the loop's steps each event began in, or -1."""
+        return window_at(self.start_ps, self.end_ps, self.host.trace.events.start_ps[rows])
+
+    def covering(self, rows: Rows) -> Intervals:
+        events = self.host.trace.events
+        return Intervals.covering(events.start_ps[rows], events.end_ps[rows])
+
+    def during(self, *activities: Activity) -> Intervals:
+        return self.host.activities.during(*activities) & self._instants
+
+    def per_step_ms(self, instants: Intervals) -> float:
+        return float(instants.within(self.start_ps, self.end_ps).mean() / PS_PER_MS)
+
+    def within_ms(self, instants: Intervals, start_ps: Picoseconds, end_ps: Picoseconds) -> Floats:
+        """What each window adds to the mean step."""
+        return instants.within(start_ps, end_ps) / PS_PER_MS / len(self)
+
+    def of_type(self, pattern: str) -> Mask:
+        """For each of the host's op events."""
+        ops = self.host.trace.ops
+        found = {name: bool(re.search(pattern, name)) for name in {op.type for op in ops.table}}
+        return np.array([found[op.type] for op in ops.table], bool)[ops.host.op]

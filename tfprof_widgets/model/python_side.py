@@ -1,0 +1,10 @@
+"""The names by which Python shows in a capture."""
+
+PYTHON_OP = r"PyFunc"
+"""The types of the ops that call back into Python."""
+WAITING_OP = rf"{PYTHON_OP}|ReadFile|MatchingFiles|^Dataset$|Iterator|^_Send$|^_Recv$|^Collective"
+"""Those whose time may be spent waiting, with no core."""
+BINDINGS = r"^TFE_Py_"
+"""TensorFlow lets go of the GIL inside these events, and so waits in them to get it back."""
+NAMED_CODE = r"^Callback |\.py:\d+ "
+"""A Keras callback as our capture marks it, or a Python frame that is no builtin."""
