@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Ints
+from tfprof_widgets.arrays import Ints, Mask
 
 FORWARD, BACKWARD, OPTIMIZER, OTHER = "forward", "backward", "optimizer", "other"
 
@@ -56,20 +56,18 @@ _RULES = {
     r"|einsum|moments|batchnorm|embedding_lookup|(stateless_)?random_(uniform|normal)|stateless_dropout|weighted_loss"
     r"|clip_by_(value|norm)|logistic_loss|GroupCrossDeviceControlEdges|pivot_[tf]",
     _Word.OP_OR_LAYER: r"(Batch)?MatMul(V\d)?|BiasAdd|Conv[123]D|(Max|Avg)Pool(\dD)?|Cast|Reshape|ExpandDims|Squeeze"
-    r"|GatherV2|ReadVariableOp|Identity|(?i:add|mul|sub|pow|matmul)|convolution|depthwise|truediv|div_no_nan|transpose"
+    r"|GatherV2|Size|Placeholder|ReadVariableOp|Identity|(?i:add|mul|sub|pow|matmul)|convolution|depthwise|truediv|div_no_nan|transpose"
     r"|strided_slice|concat|split|packed|range|zeros|ones|input|output|update",
 }
 _NAMING = _Word.LAYER, _Word.INSIDE_OP, _Word.OP_OR_LAYER
 _WORD = re.compile("|".join(rf"(?P<{word.name}>(?:{pattern})(?:_\d+)*)" for word, pattern in _RULES.items()))
 _JITTED = re.compile(r"\b(?:p?jit|(?:xla_)?pmap)\([^()]*\)")
 _RANDOM = re.compile(r"jit\(_?(threefry|random|normal|uniform|bernoulli)")
-_HELPER = re.compile(r"_\d|Cast|ReadVariableOp|Const|Identity")
-"""The last part of a name like `<op>/Cast`, which TensorFlow adds on behalf of an op."""
+# The last parts of the ops that TensorFlow adds on behalf of another: always as `<op>/…`, and sometimes.
+_OF_AN_OP = re.compile(r"_\d+$|accumulator|TensorListPopBack")
+_HELPER = re.compile(r"(Cast|ReadVariableOp|Const|Identity|shape|axis|dim|perm|stack|start|limit|delta|[xy])(_\d+)?$")
 _NUMBER = re.compile(r"_\d+$")
-_DOUBLE_RANDOM = re.compile(r"jit\(_?(threefry|random|normal|uniform|bernoulli)")
-_HELPER = re.compile(r"_\d|Cast|ReadVariableOp|Const|Identity")
-"""The last part of a name like `<op>/Cast`, which TensorFlow adds on behalf of an op."""
-_NUMBER = re.compile(r"_\d+_\d+$")
+_DOUBLE_NUMBER = re.compile(r"_\d+_\d+$")
 _FEWEST_SUFFIXED_LAYERS = 3
 
 UPDATE_TYPE = re.compile(r"(Resource)?(Sparse)?Apply[A-Z]")
@@ -80,13 +78,22 @@ ARITHMETIC_TYPES = frozenset(
 """JAX's names for what an optimizer's update is made of."""
 
 
+def _split(names: list[str]) -> tuple[Ints, list[str], Mask]:
+    """Each name's scope as a number, those scopes, and whether each has an op that is more than a helper."""
+    parts = [name.partition("[")[0].rpartition("/") for name in names]
+    texts = np.array([text for text, _, _ in parts], object)
+    last, lasts = pd.factorize(np.array([last for _, _, last in parts], object))
+    of_an_op, helps = (
+        np.array([bool(pattern.match(each)) for each in lasts], bool)[last] for pattern in (_OF_AN_OP, _HELPER)
+    )
+    texts[of_an_op] = [text.rpartition("/")[0] for text in texts[of_an_op]]
+    scope, found = pd.factorize(texts)
+    return scope, found.tolist(), np.bincount(scope[~(of_an_op | helps)], minlength=len(found)) > 0
+
+
 def read_scopes(names: list[str]) -> tuple[Ints, list[Scope]]:
     """The distinct scopes of a program's ops, and which of them each op has."""
-    parts = [name.partition("[")[0].rpartition("/") for name in names]
-    scope, texts = pd.factorize(np.array([text for text, _, _ in parts], object))
-    last, lasts = pd.factorize(np.array([last for _, _, last in parts], object))
-    works = np.zeros(len(texts), bool)
-    works[scope[np.array([not _HELPER.match(each) for each in lasts], bool)[last]]] = True
+    scope, texts, works = _split(names)
 
     # A gradient or a helper may be in a scope that is named after its op.
     known = set(names)
