@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -49,13 +50,19 @@ def two_devices(logdir: str) -> Truth:
 
 
 def two_workers(logdir: str) -> Truth:
-    """Two processes on loopback, of which the second dawdles in every step."""
+    """The second dawdles in every step."""
+    run_workers(logdir, "distributed.worker")
+    return {"straggler": "worker1", "late_ms": _SLOW_WORKER_S * 1e3}
+
+
+def run_workers(logdir: str, workload: str) -> Truth:
+    """Two processes on loopback, whose captures become one run. Returns the first one's truth."""
     with ExitStack() as sockets:
         ports = [sockets.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(2)]
     cluster = {"worker": [f"127.0.0.1:{port}" for port in ports]}
     workers = [
         subprocess.Popen(
-            [sys.executable, "-m", "workloads", f"{logdir}/{index}", "distributed.worker"],
+            [sys.executable, "-m", "workloads", f"{logdir}/{index}", workload],
             env={
                 **os.environ,
                 "TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}),
@@ -72,7 +79,10 @@ def two_workers(logdir: str) -> Truth:
     for index in range(2):
         (capture,) = Path(logdir, str(index)).rglob("*.xplane.pb")
         capture.rename(Path(logdir, f"worker{index}.xplane.pb"))
-    return {"straggler": "worker1", "late_ms": _SLOW_WORKER_S * 1e3}
+    truth: Truth = json.loads(Path(logdir, "0", workload, "truth.json").read_text())
+    for index in range(2):
+        shutil.rmtree(Path(logdir, str(index)))
+    return truth
 
 
 def worker(logdir: str) -> Truth:

@@ -1,4 +1,4 @@
-"""The names by which Python shows in a capture."""
+"""How Python shows in a capture."""
 
 PYTHON_OP = r"PyFunc"
 """The types of the ops that call back into Python."""
@@ -8,3 +8,13 @@ BINDINGS = r"^TFE_Py_"
 """TensorFlow lets go of the GIL inside these events, and so waits in them to get it back."""
 NAMED_CODE = r"^Callback |\.py:\d+ "
 """A Keras callback as our capture marks it, or a Python frame that is no builtin."""
+
+
+def call_overhead_ms(framework: str) -> float:
+    """About what a framework spends in Python on calling one compiled step, while it is profiled."""
+    return 0.3 if framework == "JAX" else 1.0
+
+
+def small_ops_in_a_graph(framework: str) -> float:
+    """The share of their time on a CPU that is left once they overlap, and are fused, as XLA does more."""
+    return 0.4 if framework == "JAX" else 0.5

@@ -1,6 +1,5 @@
 """How a case is declared, trained, captured and timed."""
 
-import functools
 import itertools
 import time
 from collections.abc import Callable, Iterable
@@ -72,13 +71,13 @@ def case(
     """`subject` is part of the finding's subject or message. `fix` is part of its code, if the case can apply it."""
 
     def declare(train: Callable[[Run], float]) -> Callable[[str], Truth]:
-        @functools.wraps(train)
         def record(logdir: str) -> Truth:
             truth = {"cause": cause, "subject": subject, "step_ms": train(Run(f"{logdir}/before", False, framework))}
             if fix:
                 truth |= {"fix": fix, "fixed_step_ms": train(Run(f"{logdir}/after", True, framework))}
             return truth
 
+        vars(record)["is_case"] = True
         return record
 
     return declare

@@ -58,7 +58,8 @@ def python_inside_the_graph(run: Run) -> float:
 
     @tf.function
     def train(batch: Any) -> None:
-        tf.numpy_function(lambda _: spin(25), [step(batch)], [])
+        with tf.control_dependencies([tf.numpy_function(lambda: spin(15), [], [])]):
+            step(tf.identity(batch))
 
     return run.loop(train, itertools.repeat(_BATCH), marked=True)
 

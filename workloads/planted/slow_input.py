@@ -16,9 +16,16 @@ _Dataset = tf.data.Dataset
 
 @case("input", "Map", fix=".cache()")
 def remote_reads(run: Run) -> float:
-    data = _Dataset.range(200).map(slow_read(8, (64, 768)))
-    data = (filled(data) if run.fixed else data).batch(4).map(lambda batch: tf.reshape(batch, (-1, 768)))
+    data = _Dataset.range(60).map(slow_read(40, (256, 768)))
+    data = (filled(data) if run.fixed else data).batch(2).map(lambda batch: tf.reshape(batch, (-1, 768)))
     return run.loop(tf.function(descent()), data, marked=True)
+
+
+@case("input", "Map", fix="map(fn, num_parallel_calls")
+def one_read_at_a_time(run: Run) -> float:
+    data = _Dataset.range(400).map(slow_read(12, (128, 768)), _AUTOTUNE if run.fixed else None)
+    data = data.batch(4).map(lambda batch: tf.reshape(batch, (-1, 768)))
+    return run.loop(tf.function(descent()), data.prefetch(_AUTOTUNE) if run.fixed else data)
 
 
 @case("input", "Map", fix=".prefetch(")
@@ -35,7 +42,7 @@ def jpeg_decoding(run: Run) -> float:
     return run.fit(classifier(), (data.cache() if run.fixed else data).batch(BATCH).prefetch(_AUTOTUNE))
 
 
-@case("input", "Map", fix="num_parallel_calls")
+@case("input", "Map", fix="map(fn, num_parallel_calls")
 def sequential_augmentation(run: Run) -> float:
     def augment(image: Any) -> tuple[Any, Any]:
         noisy = image + tf.random.normal(tf.shape(image))
@@ -60,7 +67,7 @@ def python_generator(run: Run) -> float:
 @case("input", "Filter", fix=".cache()")
 def costly_filter(run: Run) -> float:
     def keeps(features: Any, _: Any) -> Any:
-        return tf.reduce_sum(tf.linalg.svd(tf.tile(features[:64], (5, 5)), compute_uv=False)) > 0
+        return tf.reduce_sum(tf.linalg.svd(tf.tile(features[:64], (9, 9)), compute_uv=False)) > 0
 
     data = rows(STEPS).filter(keeps).apply(tf.data.experimental.assert_cardinality(STEPS))
     return run.fit(dense(768), data.cache() if run.fixed else data)

@@ -14,6 +14,7 @@ from tfprof_widgets.units import counted
 _ASSUMED_CORES = 4
 _NEARLY_THE_BEST = 0.8
 """A fix that changes no results is advised if it gains this much of what the best one would."""
+_LEAST_GAIN = 0.08
 _PREFETCH = "data = data.prefetch(tf.data.AUTOTUNE)  # last"
 _IN_PARALLEL = {
     "Map": "data = data.map(fn, num_parallel_calls=tf.data.AUTOTUNE)",
@@ -45,7 +46,7 @@ class SlowPipeline:
     def best_fix(self) -> Fix:
         fixes = [*self._prefetching(), *self._in_parallel(), *self._caching()]
         gains_ms = [self.lost_ms + self.rest_ms - fix.step_ms for fix in fixes]
-        enough_ms = max(_NEARLY_THE_BEST * max(gains_ms, default=0), self.lost_ms / 4)
+        enough_ms = max(_NEARLY_THE_BEST * max(gains_ms, default=0), _LEAST_GAIN * (self.lost_ms + self.rest_ms))
         helpful = (fix for fix, gain_ms in zip(fixes, gains_ms, strict=True) if gain_ms >= enough_ms)
         return next(helpful, None) or self._doing_less()
 
@@ -59,7 +60,7 @@ class SlowPipeline:
         return self.contention.cores or _ASSUMED_CORES
 
     @property
-    def _upstream(self) -> "pd.Series[bool]":
+    def upstream(self) -> "pd.Series[bool]":
         """The slow stage and those that feed it."""
         own = self.stages["long_name"][self.node]
         names = self.stages["long_name"]
@@ -94,10 +95,9 @@ class SlowPipeline:
 
     def _in_parallel(self) -> Iterator[Fix]:
         stage = self._stage
-        few_workers = stage.user_made_it_parallel and not stage.is_autotuned
         family = {"MapAndBatch": "Map"}.get(stage.family, stage.family).removeprefix("Parallel")
         is_read_in_parallel = family in FILE_SOURCES and "ParallelInterleave" in self.stages["long_name"][self.node]
-        can_widen = (few_workers or not stage.buffers) and not (is_read_in_parallel or self.contention.gil_ms)
+        can_widen = not (stage.buffers and stage.is_autotuned or is_read_in_parallel or self.contention.gil_ms)
         if family in _IN_PARALLEL and can_widen:
             fix = "Run it with `num_parallel_calls=tf.data.AUTOTUNE`, and end the pipeline with a prefetch."
             remedy = Remedy(fix, f"{_IN_PARALLEL[family]}\n{_PREFETCH}", self._limits)
@@ -105,13 +105,13 @@ class SlowPipeline:
 
     def _caching(self) -> Iterator[Fix]:
         stages, stage = self.stages, self._stage
-        cached = self._upstream & ~((stages.index == self.node) & ("Shuffle" in stage.family))
+        cached = self.upstream & ~((stages.index == self.node) & ("Shuffle" in stage.family))
         is_cache = stages["long_name"].str.contains(r"Cache\w*$")
         if stages.loc[cached, "is_random"].any() or is_cache[cached].any() or not cached.any():
             return
         repeats = stages.loc[cached, "long_name"].str.contains(r"ForeverRepeat$|AndRepeat$").any()
         shuffles = stages.loc[cached, "long_name"].str.contains(r"Shuffle\w*$").any()
-        where = "before the shuffle" if cached.sum() < self._upstream.sum() else "right after it"
+        where = "before the shuffle" if cached.sum() < self.upstream.sum() else "right after it"
         moved = " and ".join(["`.shuffle()`"] * bool(shuffles) + ["`.repeat()`"] * bool(repeats))
         fix = f"Put `.cache()` {where}" + f", and move {moved} after the cache" * bool(moved)
         code = f'data = data.cache()  # {where.replace("it", "the slow stage")}; .cache("/local/file") if it is large'

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import OP_STATS, TRACE, Finding
-from tfprof_widgets.analysis.loop.contention import FRAMEWORK_PYTHON_MS
 from tfprof_widgets.analysis.loop.other_time import other_times
 from tfprof_widgets.model.activity import Activity
-from tfprof_widgets.model.python_side import PYTHON_OP
+from tfprof_widgets.model.python_side import PYTHON_OP, call_overhead_ms, small_ops_in_a_graph
 from tfprof_widgets.units import duration, share
 
 NO_OP = Activity.PYTHON, Activity.UNTRACED
@@ -20,8 +19,6 @@ _OWN_CODE_MS = 2
 _MANY_EAGER_OPS = 20
 _PYTHON_PER_EAGER_OP_MS = 0.4
 """Dispatching an op takes less than this, so more Python than that is the program's own."""
-_SMALL_OPS_IN_A_GRAPH = 0.5
-"""The share of their time that is left once they are fused, overlapped and run without a runtime call each."""
 
 
 def python_faults(evidence: Evidence) -> Iterator[Finding]:
@@ -53,7 +50,7 @@ def _own_code(evidence: Evidence, python_ms: float, eager_ops: float) -> tuple[f
     places = places[~places["in_framework"]]
     if eager_ops:  # dispatching is spread over many gaps, and the program's own Python is not
         places = places[places["time_ms"] > _OWN_CODE_MS + _PYTHON_PER_EAGER_OP_MS * places["gaps"]]
-    own_ms = min(places["time_ms"].sum(), python_ms - FRAMEWORK_PYTHON_MS / 2)
+    own_ms = min(places["time_ms"].sum(), python_ms - call_overhead_ms(evidence.host.framework) / 2)
     if own_ms < _OWN_CODE_MS or evidence.pct(own_ms) < _OWN_CODE_PCT:
         return 0, []
     worst = places.iloc[0]
@@ -64,7 +61,7 @@ def _own_code(evidence: Evidence, python_ms: float, eager_ops: float) -> tuple[f
         share_pct,
         own_ms * 0.99,
         remedies.of("own python", evidence.host.framework),
-        subject=(worst["mostly_in"] or (worst["after"] is None and worst["running"]) or worst["place"]).lstrip("$"),
+        subject=worst["place"].removeprefix("in "),
         message=f"Python takes {share(share_pct, 0)} {evidence.of_what} while no op runs, {most} {worst['place']}.",
         tab=TRACE,
         search=_category(evidence),
@@ -78,11 +75,11 @@ def _eager(evidence: Evidence, python_ms: float, eager_ops: float) -> Iterator[F
     dispatch_ms = python_ms + max(running_ms - kernels_ms - work.python_ops_ms, 0)
     if evidence.pct(dispatch_ms) < _OVERHEAD_PCT:
         return
-    faster_ms = 0 if evidence.uses_device else (1 - _SMALL_OPS_IN_A_GRAPH) * work.small_ops_ms
+    faster_ms = 0 if evidence.uses_device else (1 - small_ops_in_a_graph(evidence.host.framework)) * work.small_ops_ms
     yield evidence.fault(
         "eager",
         evidence.pct(dispatch_ms),
-        dispatch_ms + faster_ms - min(FRAMEWORK_PYTHON_MS, dispatch_ms / 4),
+        dispatch_ms + faster_ms - min(call_overhead_ms(evidence.host.framework), dispatch_ms / 4),
         remedies.of("eager", evidence.host.framework),
         subject="eager ops",
         message=f"Each step runs about {eager_ops:,.0f} ops eagerly, one by one, and dispatching them takes "

@@ -10,6 +10,12 @@ FILLING_A_CACHE = Remedy(
     "for _ in cached:  # the dataset up to and including .cache()\n    pass",
     "The cache gets filled.",
 )
+UNSEEN_STAGE = Remedy(
+    "The capture doesn't hold the stages that feed it. Capture several steps, on the host that makes the batches. "
+    "Most often a `map` is sequential, or could be cached.",
+    "data = data.map(fn, num_parallel_calls=tf.data.AUTOTUNE).cache().prefetch(tf.data.AUTOTUNE)",
+    "At best: the waiting goes away.",
+)
 FIRST_CALL = Remedy(
     "Capture more steps, or start after the first ones.",
     'with capture("logs") as run:\n    for batch in run.steps(data, skip=5, count=20):\n        train_step(batch)',
@@ -70,7 +76,7 @@ _MORE_WORKERS = Remedy(
 
 _RARELY = "It runs in one step of 100."
 _EVERY_100 = "if step % 100 == 0:  # {}\n    ..."
-_IN_A_GRAPH = "Dispatching goes away, and small ops on a CPU take half as long in a compiled step."
+_IN_A_GRAPH = "Dispatching goes away, and small ops on a CPU take about half as long in a compiled step."
 _PER_CALL = f"That overhead is paid once in {STEPS_PER_CALL} batches. The step time is per batch."
 _BACK_TO_BACK = "At best: the kernels run back to back, and take as long as now."
 _HIDDEN = "At best: compute hides all of it."

@@ -9,11 +9,8 @@ from tfprof_widgets.analysis.loop.window import Loop
 from tfprof_widgets.arrays import Floats, Ints, Mask, Rows
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
-from tfprof_widgets.model.python_side import BINDINGS, PYTHON_OP, WAITING_OP
+from tfprof_widgets.model.python_side import BINDINGS, PYTHON_OP, WAITING_OP, call_overhead_ms
 from tfprof_widgets.model.roles import Role
-
-FRAMEWORK_PYTHON_MS = 1.0
-"""About what Keras or `tf.function` spends in Python on a step."""
 
 _GIL_WAIT_MS = 1.0
 """Taking a free GIL costs microseconds, and a held one up to 5 ms."""
@@ -56,7 +53,7 @@ def contention(host: Host) -> Contention:
     step = loop.position(ops.rows[of_model])
     by_step = pd.Series(ops.self_ps[of_model][step >= 0]).groupby([ops.op[of_model][step >= 0], step[step >= 0]]).sum()
     is_disturbed = _best_share(by_step.index.get_level_values(0).to_numpy(), by_step.to_numpy()) < _DISTURBED_BELOW
-    cores_ms = _cores_taken_ms(loop, ops.rows[working], cores, undisturbed) if is_disturbed or gil_ms else 0
+    cores_ms = _cores_taken_ms(loop, ops.rows[working], cores) if is_disturbed or gil_ms else 0
     return Contention(cores, cores_ms, gil_ms, undisturbed)
 
 
@@ -69,7 +66,7 @@ def _waiting_for_the_gil(loop: Loop, python_ops: Rows) -> float:
     held = loop.covering(python_ops) & loop.during(Activity.PYTHON, Activity.UNTRACED)
     if loop.per_step_ms(held & loop.covering(others[events.names_of(others).contain(BINDINGS)])) < _GIL_WAIT_MS:
         return 0
-    return max(loop.per_step_ms(held) - FRAMEWORK_PYTHON_MS, 0)
+    return max(loop.per_step_ms(held) - call_overhead_ms(loop.host.trace.framework), 0)
 
 
 def _best_share(op: Ints, time_ps: Floats) -> float:
@@ -78,7 +75,7 @@ def _best_share(op: Ints, time_ps: Floats) -> float:
     return float((by_op.quantile(0.1) * by_op.size()).sum() / time_ps.sum()) if time_ps.any() else 1
 
 
-def _cores_taken_ms(loop: Loop, working: Rows, cores: int, undisturbed: float) -> float:
+def _cores_taken_ms(loop: Loop, working: Rows, cores: int) -> float:
     """While the pipeline keeps half of the cores busy, whatever it uses is taken from the model."""
     events = loop.host.trace.events
     edges_ps = np.append(events.start_ps[working], events.end_ps[working])
@@ -86,4 +83,4 @@ def _cores_taken_ms(loop: Loop, working: Rows, cores: int, undisturbed: float) -
     threads = np.cumsum(np.where(order < len(working), 1, -1))[:-1]
     computing_ms = loop.within_ms(loop.during(Activity.HOST_OPS), edges_ps[order][:-1], edges_ps[order][1:])
     crowded: Mask = 2 * threads >= cores
-    return float((computing_ms * np.minimum(threads * undisturbed / cores, _MOST_CORES_TAKEN))[crowded].sum())
+    return float((computing_ms * np.minimum(threads / cores, _MOST_CORES_TAKEN))[crowded].sum())

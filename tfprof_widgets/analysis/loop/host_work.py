@@ -14,7 +14,8 @@ from tfprof_widgets.model.python_side import PYTHON_OP, WAITING_OP
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.steps.actions import action_names
 
-_SMALL_OP_PS = PS_PER_MS / 2
+_SMALL_OP_PS = 2 * PS_PER_MS
+_LONGEST_LAUNCH_PS = PS_PER_MS / 2
 _OP_ROLES = Role.OP, Role.XLA_OP
 
 
@@ -27,7 +28,7 @@ class HostWork:
     off_device_ms: float
     """What counts as kernel launch, but went to long ops that launched nothing."""
     small_ops_ms: float
-    """Only ops too short to be spread over the cores ran, eager or not."""
+    """Only ops too short to keep the cores busy ran, eager or not."""
     large_ops_ms: float
     python_ops_ms: float
     """Only Python that a graph calls ran."""
@@ -54,7 +55,7 @@ def host_work(host: Host) -> HostWork:
     executors = tree.rows(Role.EXECUTOR, Role.PROGRAM_RUN)
     in_ops = loop.covering(native)
     in_graphs = in_ops | loop.covering(executors[host.activities.serves_the_loop(executors)])
-    long_ops = native[events.duration_ps(native) > _SMALL_OP_PS]
+    long_ops = native[events.duration_ps(native) > _LONGEST_LAUNCH_PS]
     computing = np.intersect1d(long_ops, ops.rows[~loop.of_type(WAITING_OP)])
     launches = np.append(tree.rows(Role.LAUNCH), len(events) - 1)
     following = launches[np.searchsorted(launches[:-1], computing)]

@@ -103,8 +103,7 @@ def _place(running: str | None, mostly_in: str | None, after: str | None, before
         return f"in the call of {running}"
     between = f"between calls of {after}" if after == before else f"between {after} and {before}"
     parts = (
-        running and f"in {running.removeprefix('$')}",
-        mostly_in and f"mostly {mostly_in.removeprefix('$')}",
+        running and f"in {running.removeprefix('$')}" + (f" > {mostly_in.removeprefix('$')}" if mostly_in else ""),
         between if after and before else (after and f"after {after}") or (before and f"before {before}"),
     )
     return ", ".join(filter(None, parts)) or "outside every event"
