@@ -1,0 +1,212 @@
+"""The rules of findings, on built captures whose answers can be worked out by hand."""
+
+import ast
+import itertools
+
+import pandas as pd
+import pytest
+
+from tests.support.builder import Capture, marked_steps
+from tests.support.captures import READABLE, shared_profile, truth_of, shared
+from tfprof_widgets.analysis.findings import remedies
+from tfprof_widgets.analysis.findings.finding import Remedy
+
+KERNEL = {"kernel_details": "regs:32 grid:1,1,1 block:128,1,1"}
+VOLTA, PASCAL = 7, 6
+
+
+def first(capture, tmp_path, *columns):
+    return capture.load(tmp_path).findings().iloc[0][list(columns)].tolist()
+
+
+def loop(body, step_ms, steps=10):
+    capture = Capture()
+    lengths_ms = [step_ms(step) if callable(step_ms) else step_ms for step in range(steps)]
+    for step, start_ms in enumerate(itertools.accumulate(lengths_ms[:-1], initial=0)):
+        capture.thread().step(step, start_ms, lengths_ms[step])
+        body(capture, start_ms, step)
+    return capture
+
+
+def launch(capture, at_ms, kernel, start_ms, duration_ms, **stats):
+    correlation_id = len(capture.thread().message.events)
+    capture.thread().add("cuLaunchKernel", at_ms, 0.01, correlation_id=correlation_id)
+    capture.stream().add(kernel, start_ms, duration_ms, correlation_id=correlation_id, **KERNEL, **stats)
+
+
+def test_faults_are_ranked_by_what_their_fix_recovers_not_by_their_share(tmp_path):
+    def body(capture, at_ms, _):
+        capture.thread().add("Input fetch", at_ms, 60)
+        capture.thread().add("dense/MatMul:MatMul", at_ms + 60, 5)
+        capture.thread().add("$train.py:9 plot", at_ms + 65, 35)
+
+    findings = loop(body, 100).load(tmp_path).findings()
+    assert findings["kind"].tolist() == ["input", "python", "compute"]
+    # A background thread hides only the 40 ms that the rest of the step takes.
+    assert findings.loc[0, ["share_pct", "gain_ms", "predicted_step_ms"]].tolist() == pytest.approx([60, 40, 60])
+    assert findings.loc[1, "subject"] == "train.py:9 plot"
+    assert pd.isna(findings.loc[0, "epoch_gain_ms"])  # no epoch was seen
+
+    def slower(capture, at_ms, _):
+        capture.thread().add("Input fetch", at_ms, 70)
+        capture.thread().add("$train.py:9 plot", at_ms + 70, 30)
+
+    findings = loop(slower, 100).load(tmp_path).findings()
+    assert findings["gain_ms"].dropna().tolist() == pytest.approx([30, 29.2], abs=0.1)
+
+
+def test_an_epochs_gain_is_that_of_its_steps():
+    finding = shared_profile("keras_images_cold").findings().iloc[0]
+    steps = shared_profile("keras_images_cold").steps().query("phase == 'train'")
+    assert finding["epoch_gain_ms"] == pytest.approx(finding["gain_ms"] * steps["epoch"].value_counts().max())
+
+
+def test_caching_is_advised_and_foreseen_when_the_cores_are_full():
+    finding = shared_profile("keras_images_cold").findings().iloc[0]
+    fixed = shared_profile("keras_images_fixed").overview().set_index("figure")["value"]
+    assert ".cache()" in finding["code"]
+    assert finding["predicted_step_ms"] == pytest.approx(fixed["step_ms"], rel=0.15)
+
+
+def test_other_time_names_what_ran_and_what_a_gap_lies_between(tmp_path):
+    def body(capture, at_ms, _):
+        capture.thread().call("forward", at_ms, 11)
+        capture.thread().add("dense/MatMul:MatMul", at_ms + 1, 10)
+        capture.thread().call("update", at_ms + 18, 10)
+        capture.thread().add("adam/Mul:Mul", at_ms + 18, 10)
+        capture.thread().add("$loop.py:4 report", at_ms + 28, 12)
+        capture.thread().add("$plots.py:8 draw", at_ms + 29, 9)
+        capture.thread().add("$time sleep", at_ms + 30, 7)
+
+    profile = loop(body, 40).load(tmp_path)
+    assert profile.other_time()[["place", "time_ms", "other_ms"]].to_numpy().tolist() == [
+        ["in loop.py:4 report > plots.py:8 draw", pytest.approx(12), 0],
+        ["between forward and update", pytest.approx(7), pytest.approx(7)],
+        ["in the call of forward", pytest.approx(1), pytest.approx(1)],
+    ]
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_other_time_adds_up_to_all_others(name):
+    profile = shared_profile(name)
+    host = profile.hosts[0]
+    steps = profile.headline(host).recurring
+    expected_ms = (steps["other_ms"] + steps["gap_untraced"] * steps["follows_its_like"]).mean()
+    assert profile.other_time(host)["other_ms"].sum() == pytest.approx(expected_ms, abs=1e-6)
+
+
+def test_no_all_clear_while_much_time_is_unexplained(tmp_path):
+    def body(capture, at_ms, _):
+        capture.thread().add("Input fetch", at_ms, 0.4)
+        capture.thread().add("dense/MatMul:MatMul", at_ms + 0.4, 3.45)
+
+    severity, message = first(loop(body, 5), tmp_path, "severity", "message")
+    assert severity == "low"
+    assert message.startswith("No one cause stands out")
+    assert "Python or unrecorded 23%, Input 8%" in message
+
+
+@pytest.mark.parametrize(
+    ("slow_steps", "extra_ms", "op", "kinds"),
+    [
+        ([4], 15, "dense/MatMul:MatMul", ["compute", "straggler"]),  # a hiccup is a remark
+        ([4], 25, None, ["compute", "straggler"]),
+        ([4], 200, None, ["straggler", "compute"]),
+        ([4, 9], 20, "save/SaveV2:SaveV2", ["straggler", "compute"]),
+        ([4, 9], 20, "dense/MatMul:MatMul", ["compute", "straggler"]),
+        ([4, 9], 100, None, ["python", "compute", "straggler"]),
+    ],
+)
+def test_slow_steps(tmp_path, slow_steps, extra_ms, op, kinds):
+    def body(capture, at_ms, step):
+        capture.thread().add("dense/MatMul:MatMul", at_ms, 10)
+        if op and step in slow_steps:
+            capture.thread().add(op, at_ms + 10, extra_ms)
+
+    findings = loop(body, lambda step: 10 + extra_ms * (step in slow_steps), 20).load(tmp_path).findings()
+    assert findings["kind"].tolist() == kinds
+    outlier = findings[findings["kind"] == "straggler"].iloc[0]
+    assert outlier["step"] in slow_steps
+    assert outlier["gain_ms"] == pytest.approx(extra_ms * len(slow_steps) / 20)
+    assert (op or "Python").partition(":")[0] in outlier["message"]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "kernel_ms", "launching_ms", "major", "expected"),
+    [
+        ("volta_sgemm_128x64_nn", 10, 5, VOLTA, ["precision", 60, "mixed_float16"]),
+        ("volta_sgemm_128x64_nn", 10, 70, VOLTA, ["precision", 30, "mixed_float16"]),  # until the host sets the pace
+        ("volta_sgemm_128x64_nn", 10, 95, VOLTA, None),
+        ("volta_sgemm_128x64_nn", 0.05, 5, VOLTA, None),
+        ("maxwell_sgemm_128x64_nn", 10, 5, PASCAL, None),
+        ("volta_fp16_s884gemm_fp16_128x128", 10, 5, VOLTA, None),
+        ("volta_fp16_sgemm_fp16_128x64_nn", 10, 5, VOLTA, ["precision", 60, "// 8"]),
+    ],
+)
+def test_tensor_cores_are_advised_only_where_they_would_pay(tmp_path, kernel, kernel_ms, launching_ms, major, expected):
+    def body(capture, at_ms, _):
+        capture.thread().add("ExecutorState::Process", at_ms, launching_ms)
+        for index in range(round(100 / kernel_ms)):
+            launch(capture, at_ms, kernel, at_ms + index * kernel_ms, kernel_ms, tf_op="dense/MatMul:MatMul")
+
+    capture = loop(body, 100, steps=2)
+    capture.plane("/device:GPU:0", compute_cap_major=major, compute_cap_minor=0)
+    kind, gain_ms, code = first(capture, tmp_path, "kind", "gain_ms", "code")
+    assert kind == (expected[0] if expected else "compute")
+    assert not expected or (gain_ms == pytest.approx(expected[1]) and expected[2] in code)
+
+
+@pytest.mark.parametrize("name", ["gpu-cnn-b512-fp32", "gpu-cnn-b512-mixed"])
+def test_a_launch_bound_model_is_not_sent_to_mixed_precision(name):
+    findings = shared_profile(name).findings()
+    assert findings.loc[0, "kind"] == "kernel-launch"
+    assert not findings["fix"].str.contains("mixed precision").any()
+
+
+@pytest.mark.parametrize(
+    ("op", "expected"),
+    [("nms/TopKV2:TopKV2", ["compute", "nms"]), ("loss/PyFunc:PyFunc", ["python", "loss/PyFunc"]), (None, ["kernel-launch", "kernel launches"])],
+)
+def test_a_device_that_waits_for_an_op_on_the_cpu_is_not_launch_bound(tmp_path, op, expected):
+    def body(capture, at_ms, _):
+        capture.thread().add("ExecutorState::Process", at_ms, 20)
+        if op:
+            capture.thread().add(op, at_ms, 17)
+        launch(capture, at_ms + 17, "gemm", at_ms + 17.5, 2.5)
+
+    assert first(loop(body, 20), tmp_path, "kind", "subject") == expected
+
+
+def test_a_sync_in_each_step_is_a_transfer_fault_and_not_python(tmp_path):
+    def body(capture, at_ms, _):
+        for index in range(4):
+            start_ms = at_ms + 5 * index
+            capture.thread().add("ExecutorState::Process", start_ms, 2)
+            launch(capture, start_ms + 1.9, "gemm", start_ms + 2, 3)
+            capture.thread().add("cuStreamSynchronize", start_ms + 2, 3)
+
+    kind, subject, gain_ms = first(loop(body, 20), tmp_path, "kind", "subject", "gain_ms")
+    assert [kind, subject] == ["transfer", "syncs"]
+    assert gain_ms == pytest.approx(8, rel=0.1)
+
+
+def test_waiting_for_a_device_is_not_the_programs_python():
+    assert "python" not in shared_profile("jax-rocm-conv-8gpu").findings()["kind"].tolist()
+
+
+def test_a_healthy_run_names_its_heaviest_layer(tmp_path):
+    finding = marked_steps(10, 10, 10, op="model/block/dense/MatMul:MatMul").load(tmp_path).findings().iloc[0]
+    assert finding[["kind", "severity", "subject", "tab"]].tolist() == ["compute", "info", "model/block/dense", "Layers"]
+
+
+@pytest.mark.parametrize("name", ["compute_bound", "keras_images_fixed"])
+def test_a_healthy_run_has_no_warning(name):
+    assert truth_of(shared(name))["cause"] == "compute"
+    assert set(shared_profile(name).findings()["severity"]) == {"info"}
+
+
+def test_all_code_to_paste_is_python():
+    every = [*vars(remedies).values(), *(each for kind in remedies._BY_FRAMEWORK.values() for each in kind.values())]
+    codes = [remedy.code for remedy in every if isinstance(remedy, Remedy)]
+    assert len(codes) > 40
+    assert all(ast.parse(code).body for code in codes)
