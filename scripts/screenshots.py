@@ -8,7 +8,8 @@ from tfprof_widgets import load
 from tfprof_widgets.cli import DEMO
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
-TABS = "Overview", "Input pipeline", "Op stats", "Trace", "tf.data"  # the sample has no GPU and one worker
+# The sample has no GPU and one worker.
+TABS = "Overview", "Input pipeline", "Op stats", "Trace", "tf.data", "Layers"
 
 with tempfile.TemporaryDirectory() as directory, chromium() as browser:
     page = browser.new_page(viewport={"width": 1280, "height": 720})

@@ -1,4 +1,4 @@
-"""One model with named, nested and recurrent layers, under each Keras."""
+"""One model with named, nested and recurrent layers, under each Keras, and its like in JAX."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from workloads import Truth
 
 
 def _model(keras: Any) -> Any:
-    """Its unnamed layers are `dense` and `dense_1`, which Keras 3's suffixes must not merge."""
+    """Its unnamed layers are `dense` and `dense_1`, which must not be merged."""
     keras.backend.clear_session()
     layers = keras.layers
     encoder = keras.Sequential(
@@ -25,10 +25,9 @@ def _fit(logdir: str, keras: Any, **compile_options: Any) -> Truth:
     model, features = _model(keras), np.ones((256, 12, 8), "float32")
     model.compile(keras.optimizers.Adam(clipnorm=1.0), "mse", metrics=["mae"], **compile_options)
     data = tf.data.Dataset.from_tensor_slices((features, features[:, 0, :1])).batch(64)
-    model.fit(data, verbose=0)
     with tf.profiler.experimental.Profile(logdir):
-        model.fit(data, validation_data=data, verbose=0)
-    return {"trained": ["net/encoder/conv", "net/encoder/norm", "net/memory", "net/dense", "net/dense_1", "net/head"]}
+        model.fit(data, verbose=0, shuffle=False)
+    return {"layers": [f"net/{name}" for name in ("encoder/conv", "encoder/norm", "memory", "dense", "dense_1")]}
 
 
 def keras_3(logdir: str) -> Truth:
@@ -47,3 +46,33 @@ def keras_2(logdir: str) -> Truth:
     import tf_keras
 
     return _fit(logdir, tf_keras)
+
+
+def jax_scopes(logdir: str) -> Truth:
+    """With a scanned and a rematerialised layer, and an update that has no scope, as Optax's has none."""
+    import jax
+    import jax.numpy as jnp
+
+    def dense(name: str, weights: Any, features: Any) -> Any:
+        with jax.named_scope(name):
+            return jnp.tanh(features @ weights)
+
+    def loss(weights: Any, features: Any) -> Any:
+        with jax.named_scope("net"):
+            with jax.named_scope("encoder"):
+                features = dense("first", weights[0], features)
+                features = jax.checkpoint(lambda *inputs: dense("again", *inputs))(weights[1], features)
+            features, _ = jax.lax.scan(lambda carry, own: (dense("stack", own, carry), None), features, weights[2])
+        return jnp.mean(features**2)
+
+    @jax.jit
+    def update(weights: Any, features: Any) -> Any:
+        return jax.tree.map(lambda own, slope: own - jnp.sign(slope) / 100, weights, jax.grad(loss)(weights, features))
+
+    features = jnp.eye(128)
+    weights = update([features, features, jnp.stack([features] * 3)], features)
+    with jax.profiler.trace(logdir):
+        for _ in range(3):
+            weights = update(weights, features)
+            weights[0].block_until_ready()
+    return {"layers": ["net/encoder/first", "net/encoder/again", "net/stack"]}

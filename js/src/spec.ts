@@ -6,7 +6,7 @@ export type Parameters = Record<string, Value | object>;
 /** A tab, and what to show there: a `search`, or values that its table's columns must have. */
 export interface Link {
   tab: string;
-  [key: string]: Value | { except: Value[] };
+  [key: string]: Value | { except: Value[] } | { under: string };
 }
 
 export interface Outline {
@@ -108,6 +108,17 @@ export interface Table {
   hints: string[] | null;
   link: Link | null;
   linkColumns: string[];
+  tree?: Tree;
+}
+
+/** Makes a table's rows nest. Its first column holds their paths, and its second orders siblings. */
+export interface Tree {
+  parent: Int32Array;
+  /** The rows from this one on are leaves. */
+  branches: number;
+  opened: number[];
+  /** The columns that a row's bar is made of, and their colours. */
+  bars: Record<string, string>;
 }
 
 export interface Text {

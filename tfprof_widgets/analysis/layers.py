@@ -72,8 +72,10 @@ def with_layers(ops: pd.DataFrame) -> pd.DataFrame:
     layer = np.array(["/".join(each.path) for each in found], object)[scope]
     for group, chosen in groups.items():
         layer[chosen] = group
-    is_op = (ops["type"] != IDLE).to_numpy()
-    return ops.assign(layer=np.where(is_op, layer, None), part=np.where(is_op, np.array(PARTS, object)[part], None))
+    part_names = np.array(PARTS, object)[part]
+    is_idle = of_type([name == IDLE for name in types])
+    layer[is_idle] = part_names[is_idle] = None
+    return ops.assign(layer=layer, part=part_names)
 
 
 def layer_stats(ops: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from tfprof_widgets.read.plane import Plane
 
 _F16, _BF16 = 10, 16  # xla.PrimitiveType
 _MATRIX_OPCODES = ("dot", "convolution")
+_WRAPPING_OPCODES = ("fusion", "call", "async-start")
 
 
 class Instruction(NamedTuple):
@@ -72,16 +73,21 @@ def _instructions(proto: Messages) -> dict[str, Instruction]:
 
 
 def _name_after_bodies(parsed: list[Instruction], instructions: Messages, computation_ids: Ints) -> None:
-    """XLA leaves many fusions unnamed. They take the op of their body's matrix product, or else of its result."""
-    main: dict[int, Instruction] = {}
-    for instruction, computation in zip(parsed, computation_ids.tolist(), strict=True):
-        settled = computation in main and main[computation].opcode in _MATRIX_OPCODES
-        if instruction.op_name and instruction.opcode != "parameter" and not settled:
-            main[computation] = instruction
+    """XLA leaves many fusions unnamed. They take the op of their body's matrix product, or else of its result.
+
+    A body precedes its caller, so one pass names the fusions within fusions and calls too.
+    """
     bodies, callers = instructions.packed_integers(38)
-    for body, caller in zip(bodies.tolist(), callers.tolist(), strict=True):
-        if parsed[caller].opcode == "fusion" and not parsed[caller].op_name and body in main:
-            parsed[caller] = main[body]._replace(opcode="fusion", is_16_bit=parsed[caller].is_16_bit)
+    body_of = dict(zip(callers.tolist(), bodies.tolist(), strict=True))
+    main: dict[int, Instruction] = {}
+    for index, (own, computation) in enumerate(zip(parsed, computation_ids.tolist(), strict=True)):
+        source = own
+        if own.opcode in _WRAPPING_OPCODES and not own.op_name and (body := body_of.get(index, -1)) in main:
+            source = main[body]
+            parsed[index] = source._replace(opcode=own.opcode, is_16_bit=own.is_16_bit)
+        settled = computation in main and main[computation].opcode in _MATRIX_OPCODES
+        if source.op_name and source.opcode != "parameter" and not settled:
+            main[computation] = source
 
 
 def _sources(metadata: Messages, frame_index: Messages) -> list[str]:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from tfprof_widgets.arrays import Ints
+
 Block = dict[str, Any]
 Link = Mapping[str, Any]
 """A `tab`, and what to show there: a `search`, or values that its table's columns must have."""
@@ -143,13 +145,17 @@ def table(
     hints: Sequence[str] | None = None,
     link: Link | None = None,
     link_columns: Sequence[str] = (),
+    filter_columns: Sequence[str] = (),
 ) -> Block:
     """With a `file_name` it has search, sorting and CSV export.
 
-    A row follows `link`, completed with its values in `link_columns`.
+    A row follows `link`, completed with its values in `link_columns`. `filter_columns` are not shown, but a link to
+    this table can use them.
     """
     keys = dict.fromkeys(
-        filter(None, [*(key for column in columns for key in (column.key, column.shown)), *link_columns])
+        filter(
+            None, [*(key for column in columns for key in (column.key, column.shown)), *link_columns, *filter_columns]
+        )
     )
     return {
         "type": "table",
@@ -165,6 +171,15 @@ def table(
         "link": link,
         "linkColumns": list(link_columns),
     }
+
+
+def tree(table: Block, parent: Ints, branches: int, opened: Sequence[int], bars: Mapping[str, str]) -> Block:
+    """Makes a table's rows nest. Its first column holds their paths, and its second orders siblings.
+
+    The rows from `branches` on are leaves. `bars` has the colour of each column that a row's bar is made of.
+    """
+    nesting = {"parent": parent.astype(np.int32), "branches": branches, "opened": list(opened), "bars": dict(bars)}
+    return {**table, "tree": nesting}
 
 
 def _values(column: "pd.Series[Any]") -> Any:

@@ -13,6 +13,7 @@ from tfprof_widgets.units import counted, duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts import shares
+from tfprof_widgets.views.idle import idle_cards
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -51,7 +52,10 @@ _ORIGIN_COLUMNS = Column("source", "Source", "name"), Column("module", "Module")
 
 def kernels(profile: Profile, host: str | None = None, top_kernels: int = TOP_KERNELS[0]) -> Block:
     table, instructions = profile.kernel_stats(host), profile.hlo_stats(host)
+    idle = profile.device_idle(host)
     shown = _gpu_kernels(table, top_kernels) if len(table) else []
+    if len(idle):
+        shown[1:1] = idle_cards(idle)  # below the figures
     if len(instructions):
         shown += _instructions(profile, host, instructions)
     why = (
@@ -59,7 +63,8 @@ def kernels(profile: Profile, host: str | None = None, top_kernels: int = TOP_KE
         if profile.devices(host)
         else "This run used no GPU and no XLA, so it has no kernels. Its ops are in Op stats."
     )
-    methods = ["hlo_stats"] * bool(len(instructions)) + ["kernel_stats"] * bool(len(table) or not len(instructions))
+    methods = ["device_idle"] * bool(len(idle))
+    methods += ["hlo_stats"] * bool(len(instructions)) + ["kernel_stats"] * bool(len(table) or not len(instructions))
     return blocks.view(
         shown or [blocks.card("Kernels", blocks.empty(why))],
         "\n".join(blocks.call(method, host=host) for method in methods),

@@ -51,5 +51,6 @@ def op_stats(profile: Profile, host: str | None = None, idle: bool = False) -> B
         controls=[idle_toggle],
         link={"tab": "Trace"},
         link_columns=["side", "name"],
+        filter_columns=["layer"],
     )
     return blocks.view([*rings, blocks.card("Ops", table, note="over the whole capture")], code)

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import pandas as pd
 import plotly.graph_objects as go
 
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.analysis.pod import comparable
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.text import short_kernel_name
-from tfprof_widgets.views.charts import capture_time, input_time, pod, roofline, shares, steps
+from tfprof_widgets.views.charts import capture_time, input_time, layers, pod, roofline, shares, steps
 from tfprof_widgets.views.charts import memory as memory_chart
+from tfprof_widgets.views.charts.idle import idle_time
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
+
+
+def _of_side(table: pd.DataFrame, side: str | None) -> pd.DataFrame:
+    if side not in (None, HOST, DEVICE):
+        raise unknown_choice("side", side, (HOST, DEVICE))
+    return table[table["side"] == (side or (DEVICE if (table["side"] == DEVICE).any() else HOST))]
 
 
 class Plots:
@@ -33,13 +41,18 @@ class Plots:
         self, side: str | None = None, by: str = "type", idle: bool = False, host: str | None = None
     ) -> go.Figure:
         """Self time on one `side` (by default the device, if it ran any op), by `"type"` or by `"name"`."""
-        if side not in (None, HOST, DEVICE):
-            raise unknown_choice("side", side, (HOST, DEVICE))
         if by not in ("type", "name"):
             raise unknown_choice("grouping", by, ("type", "name"))
         ops = self._profile.op_stats(idle, host)
-        side = side or (DEVICE if (ops["side"] == DEVICE).any() else HOST)
-        return shares.ring(shares.slices(ops[ops["side"] == side], by, "self_us"))
+        return shares.ring(shares.slices(_of_side(ops, side), by, "self_us"))
+
+    def layers(self, side: str | None = None, host: str | None = None) -> go.Figure:
+        """An icicle of the name scopes on one `side` (by default the device, if it ran any op)."""
+        return layers.icicle(_of_side(self._profile.layer_stats(host), side))
+
+    def idle_time(self, host: str | None = None) -> go.Figure:
+        """Each device's kernels and the causes of its idle time, as shares of the window."""
+        return idle_time(self._profile.device_idle(host))
 
     def input_time(self, host: str | None = None) -> go.Figure:
         """Each step, with its input time in red."""

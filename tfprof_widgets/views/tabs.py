@@ -14,6 +14,7 @@ from tfprof_widgets.views import data, kernels, memory, trace
 from tfprof_widgets.views.blocks import Block
 from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.input_pipeline import input_pipeline
+from tfprof_widgets.views.layers import layers
 from tfprof_widgets.views.op_stats import op_stats
 from tfprof_widgets.views.overview import overview
 from tfprof_widgets.views.pod import pod
@@ -82,6 +83,7 @@ TABS = {
             parameters=("pipeline",),
             choices=_each_of("pipeline", data.options),
         ),
+        Tab("Layers", layers),
     )
 }
 

@@ -18,16 +18,17 @@ export function columnLayout(table: Table): { template: string; minimumPx: numbe
     const values = table.data[column.key];
     let characters =
       { name: 24, text: 0, flag: 7, count: 5, bytes: 8 }[column.format as string] ?? (column.bar ? 12 : 7);
+    if (table.tree && column.format === "name") characters = 29;
     if (["text", "count", "number"].includes(column.format)) {
       for (let row = 0; row < table.rows; row += Math.ceil(table.rows / 2000)) {
         characters = Math.max(characters, Math.min(formatted(values[row], column.format).length, 24));
       }
     }
-    const swatch = table.colors && column === table.columns[0] ? 10 : 0;
+    const swatch = (table.colors && column === table.columns[0]) || table.tree?.bars[column.key] ? 10 : 0;
     return Math.max(characters, column.label.length + 1) * CHARACTER_PX + PADDING_PX + swatch;
   });
-  const template = table.columns.map(({ format }, index) =>
-    format === "name" || !hasName ? `minmax(${widths[index]}px, 1fr)` : `${widths[index]}px`,
+  const template = table.columns.map(({ format, bar }, index) =>
+    format === "name" || !hasName || (bar && table.tree) ? `minmax(${widths[index]}px, 1fr)` : `${widths[index]}px`,
   );
   return { template: template.join(" "), minimumPx: widths.reduce((sum, width) => sum + width) };
 }
@@ -42,7 +43,7 @@ export function drawCell(table: Table, column: Column, row: number): HTMLElement
     return h(
       "div",
       { ...attributes, title: text },
-      ...cutInTheMiddle(column.shown ? String(table.data[column.shown][row]) : text),
+      ...cutInTheMiddle((column.shown && String(table.data[column.shown][row])) || text),
       copy,
     );
   }

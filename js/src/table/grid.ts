@@ -16,6 +16,9 @@ export interface GridActions {
   /** For a table whose rows are selected by a click: a button on the row follows its link. */
   open?(position: number): void;
   isSelected(row: number): boolean;
+  /** Any other key on the row at a position. Returns whether it meant something. */
+  press?(position: number, key: string): boolean;
+  decorate?(element: HTMLElement, row: number): void;
 }
 
 export class Grid {
@@ -40,11 +43,15 @@ export class Grid {
         sortBy ? h("button", { type: "button", click: () => sortBy(column.key) }, column.label) : column.label,
       ),
     );
+    table.columns.forEach(({ key }, index) => {
+      const color = table.tree?.bars[key];
+      if (color) this.headers[index].prepend(h("i", { class: "swatch", style: `background: ${color}` }));
+    });
     const { template, minimumPx } = columnLayout(table);
     this.element = h(
       "div",
       {
-        role: "grid",
+        role: table.tree ? "treegrid" : "grid",
         class: actions.activate ? "active" : "",
         tabindex: 0,
         "aria-label": table.label,
@@ -73,18 +80,25 @@ export class Grid {
   }
 
   show(rows: Uint32Array, sort: Query["sort"]): void {
-    this.rows = rows;
-    this.cursor = -1;
     this.table.columns.forEach(({ key }, index) => {
       this.headers[index].ariaSort = sort?.key !== key ? null : sort.descending ? "descending" : "ascending";
     });
-    this.element.ariaRowCount = String(rows.length + 1);
     this.element.scrollTop = 0;
+    this.replaceRows(rows, -1);
+  }
+
+  /** Stays where it has been scrolled to, as long as the cursor is in view. */
+  replaceRows(rows: Uint32Array, cursor: number): void {
+    this.rows = rows;
+    this.cursor = cursor;
+    this.element.ariaRowCount = String(rows.length + 1);
+    if (this.table.tree) this.element.style.setProperty("--rows", String(Math.min(rows.length, MOST_ROWS_IN_VIEW)));
     this.body.style.height = `${rows.length * ROW_PX}px`;
     this.body.replaceChildren();
     this.inView.clear();
     this.virtualizer.setOptions({ ...this.virtualizer.options, count: rows.length });
     this.drawRows();
+    if (cursor >= 0) this.virtualizer.scrollToIndex(cursor);
   }
 
   markRows(): void {
@@ -124,7 +138,8 @@ export class Grid {
       { role: "row", "aria-rowindex": position + 2, style: `top: ${position * ROW_PX}px`, click },
       ...this.table.columns.map((column) => drawCell(this.table, column, this.rows[position])),
     );
-    const { open } = this.actions;
+    const { open, decorate } = this.actions;
+    decorate?.(row, this.rows[position]);
     if (open) {
       const button = iconButton("arrow", `Show in ${this.table.link?.tab} (T)`, (event) => {
         event.stopPropagation();
@@ -150,7 +165,7 @@ export class Grid {
       this.actions.activate?.(this.cursor, event);
     } else if (event.key === "t" && this.cursor >= 0) {
       this.actions.open?.(this.cursor);
-    } else {
+    } else if (this.cursor < 0 || !this.actions.press?.(this.cursor, event.key)) {
       return;
     }
     event.preventDefault();

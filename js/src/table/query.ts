@@ -8,6 +8,24 @@ export interface Query {
   sort?: { key: string; descending: boolean };
 }
 
+/** What a filter lets through, what its chip says, and the same in pandas. */
+export function filterOf(key: string, wanted: Link[string]) {
+  const literal = JSON.stringify;
+  const column = `t[${literal(key)}]`;
+  type Cell = string | number;
+  if (wanted === null || typeof wanted !== "object") {
+    return { test: (cell: Cell) => cell === wanted, text: String(wanted), code: `${column} == ${literal(wanted)}` };
+  }
+  if ("under" in wanted) {
+    const prefix = `${wanted.under}/`;
+    const code = `(${column} + "/").str.startswith(${literal(prefix)}, na=False)`;
+    return { test: (cell: Cell) => `${cell}/`.startsWith(prefix), text: wanted.under, code };
+  }
+  const except = new Set(wanted.except);
+  const code = `~${column}.isin(${literal(wanted.except)})`;
+  return { test: (cell: Cell) => !except.has(cell), text: "the rest", code };
+}
+
 export function textKeys(table: Table): string[] {
   return table.columns.map(({ key }) => key).filter((key) => Array.isArray(table.data[key]));
 }
@@ -28,8 +46,8 @@ export function rowFinder(table: Table): (query: Query) => Uint32Array {
     let rows = sort ? ordered(sort) : everyRow;
     for (const [key, wanted] of Object.entries(filters)) {
       const values = table.data[key];
-      const except = wanted !== null && typeof wanted === "object" && new Set(wanted.except);
-      rows = rows.filter((row) => (except ? !except.has(values[row]) : values[row] === wanted));
+      const { test } = filterOf(key, wanted);
+      rows = rows.filter((row) => test(values[row]));
     }
     if (!search) return rows;
     const columns = textKeys(table).map((key) => table.data[key]);
@@ -64,11 +82,7 @@ export function withQuery(code: string, table: Table, query: Query): string {
 /** The pandas that picks the same rows. */
 function pandasCode(table: Table, { search, filters, sort }: Query): string {
   const literal = JSON.stringify;
-  const conditions = Object.entries(filters).map(([key, wanted]) =>
-    wanted !== null && typeof wanted === "object"
-      ? `~t[${literal(key)}].isin(${literal(wanted.except)})`
-      : `t[${literal(key)}] == ${literal(wanted)}`,
-  );
+  const conditions = Object.entries(filters).map(([key, wanted]) => filterOf(key, wanted).code);
   if (search) {
     const contains = (key: string) => `t[${literal(key)}].str.contains(${literal(search)}, case=False, regex=False)`;
     conditions.push(textKeys(table).map(contains).join(" | "));

@@ -6,8 +6,9 @@ import { h, icon } from "../dom";
 import { count } from "../format";
 import type { Link, Table } from "../spec";
 import { downloadCsv } from "./csv";
-import { Grid } from "./grid";
-import { type Query, rowFinder, withQuery } from "./query";
+import { Grid, type GridActions } from "./grid";
+import { filterOf, type Query, rowFinder, withQuery } from "./query";
+import { Nesting } from "./tree";
 
 export function drawTable(table: Table, context: Context): HTMLElement {
   return new TableView(table, context).element;
@@ -18,10 +19,13 @@ class TableView {
   private readonly query: Query;
   private readonly findRows: (query: Query) => Uint32Array;
   private readonly grid: Grid;
+  private readonly nesting?: Nesting;
   private readonly search: HTMLInputElement;
   private readonly chips = h("span", { class: "chips" });
   private readonly tally = h("span", { class: "note tally", role: "status" });
   private rows: Uint32Array = new Uint32Array();
+  /** What the query found. In a tree, that is not what is on screen. */
+  private found: Uint32Array = new Uint32Array();
   private selected = new Set<number>();
   private anchor = 0;
 
@@ -33,6 +37,7 @@ class TableView {
     this.query = (context.memory.get(table.label) as Query | undefined) ?? { search: "", filters: {} };
     context.memory.set(table.label, this.query);
     this.findRows = rowFinder(table);
+    this.nesting = table.tree && new Nesting(table, table.tree);
     const linked = table.link && context.hasTab(table.link.tab);
     this.grid = new Grid(
       table,
@@ -43,8 +48,9 @@ class TableView {
           : linked
             ? (position) => this.open(position)
             : undefined,
-        open: linked && table.selectable ? (position) => this.open(position) : undefined,
+        open: linked && (table.selectable || table.tree) ? (position) => this.open(position) : undefined,
         isSelected: (row) => this.selected.has(row),
+        ...(this.nesting && this.treeActions(this.nesting)),
       },
       context.signal,
     );
@@ -58,10 +64,29 @@ class TableView {
     this.readSelection();
   }
 
+  private treeActions(nesting: Nesting): Partial<GridActions> {
+    const showAt = (row: number) => {
+      this.rows = nesting.rows();
+      this.grid.replaceRows(this.rows, this.rows.indexOf(row));
+    };
+    return {
+      activate: (position) => {
+        nesting.toggle(this.rows[position]);
+        showAt(this.rows[position]);
+      },
+      press: (position, key) => {
+        const row = nesting.press(key, this.rows[position]);
+        if (row !== undefined) showAt(row);
+        return row !== undefined;
+      },
+      decorate: (element, row) => nesting.decorate(element, row),
+    };
+  }
+
   private toolbar(): HTMLElement {
     const download = h(
       "button",
-      { type: "button", click: () => downloadCsv(this.table, this.rows) },
+      { type: "button", click: () => downloadCsv(this.table, this.nesting?.branches(this.found) ?? this.found) },
       icon("download"),
       "Export CSV",
     );
@@ -78,7 +103,10 @@ class TableView {
 
   private update(changes: Partial<Query>): void {
     Object.assign(this.query, changes);
-    this.rows = this.findRows(this.query);
+    this.found = this.findRows(this.query);
+    const { search, sort = { key: this.table.columns[1]?.key, descending: true } } = this.query;
+    this.nesting?.arrange(this.findRows({ search: "", filters: {}, sort }), this.found, search);
+    this.rows = this.nesting?.rows() ?? this.found;
     this.grid.show(this.rows, this.query.sort);
     this.search.value = this.query.search;
     this.chips.replaceChildren(...Object.keys(this.query.filters).map((key) => this.chip(key)));
@@ -88,14 +116,14 @@ class TableView {
 
   private chip(key: string): HTMLElement {
     const { [key]: wanted, ...filters } = this.query.filters;
-    const text = `${key}: ${wanted !== null && typeof wanted === "object" ? "the rest" : wanted}`;
+    const text = `${key}: ${filterOf(key, wanted).text}`;
     const attributes = { type: "button", class: "chip", title: text, "aria-label": `Remove filter ${text}` };
     return h("button", { ...attributes, click: () => this.update({ filters }) }, h("span", {}, text), icon("close"));
   }
 
   private showTally(): void {
     const all = `${count(this.table.rows)} ${this.table.rows === 1 ? "row" : "rows"}`;
-    const shown = this.rows.length < this.table.rows ? `${count(this.rows.length)} of ${all}` : all;
+    const shown = this.found.length < this.table.rows ? `${count(this.found.length)} of ${all}` : all;
     this.tally.textContent = this.selected.size ? `${shown}, ${count(this.selected.size)} selected` : shown;
   }
 
@@ -116,7 +144,7 @@ class TableView {
   private open(position: number): void {
     const { link, linkColumns, data } = this.table;
     const values = linkColumns.map((key) => [key, data[key][this.rows[position]]]);
-    this.context.follow({ ...link, ...Object.fromEntries(values) });
+    this.context.follow({ ...link, ...Object.fromEntries(values), ...this.nesting?.link(this.rows[position]) });
   }
 
   private select(position: number, event: MouseEvent | KeyboardEvent): void {
