@@ -19,8 +19,10 @@ from tfprof_widgets.analysis.data.tables import DataTables, data_tables
 from tfprof_widgets.analysis.findings import findings
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.headline import Headline, find_headline
+from tfprof_widgets.analysis.idle import device_idle, idle_times
 from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
 from tfprof_widgets.analysis.loop.other_time import other_time, other_times
+from tfprof_widgets.analysis.layers import layer_stats, with_layers
 from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
 from tfprof_widgets.analysis.memory.tables import (
     BREAKDOWN_COLUMNS,
@@ -76,7 +78,7 @@ TABLES = (
     "events",
     *("input_summary", "input_breakdown", "input_ops", "data_pipelines", "data_bottlenecks", "data_iterators"),
     *("kernel_stats", "hlo_stats", "memory_summary", "memory_timeline", "memory_breakdown", "memory_growth"),
-    "pod_stats",
+    *("pod_stats", "layer_stats", "device_idle"),
 )
 """The methods of `Profile` that return a table and need no argument."""
 
@@ -203,7 +205,7 @@ class Profile:
             bottlenecks=lambda: self.data_bottlenecks(host),
             stages=lambda name: self._hosts.answer(STAGE_COSTS, name),
             kernels=lambda: self.kernel_stats(host),
-            idle=lambda name: pd.DataFrame(),
+            idle=self.device_idle,
             pod=lambda: self.pod_stats(host),
             memory=lambda: self.memory_summary(host),
             growth=self.memory_growth,
@@ -228,7 +230,11 @@ class Profile:
 
     def op_stats(self, idle: bool = False, host: str | None = None) -> pd.DataFrame:
         """Time by op over the whole capture. With `idle`, each side has a row for the time between its ops."""
-        return self._ops(host, idle).copy()
+        return self._table(with_layers, self._ops(host, idle), key=(host, idle))
+
+    def layer_stats(self, host: str | None = None) -> pd.DataFrame:
+        """The time of `op_stats()` by name scope, split into forward, backward and optimizer."""
+        return self._table(layer_stats, self.op_stats(host=host), key=host)
 
     def environment(self, host: str | None = None) -> pd.DataFrame:
         """A row for each host: its devices and the size of its capture."""
@@ -271,6 +277,10 @@ class Profile:
     def hlo_stats(self, host: str | None = None) -> pd.DataFrame:
         """Time by XLA instruction, with its framework op and source line."""
         return self._table(hlo_stats, self._each(hlo_times, host), key=host)
+
+    def device_idle(self, host: str | None = None) -> pd.DataFrame:
+        """Why each device ran no kernel. A device's causes add up to its idle time within `window`."""
+        return self._table(device_idle, self._each(idle_times, host), key=host)
 
     def memory_summary(self, host: str | None = None) -> pd.DataFrame:
         """A row for each allocator on each host: its peak, its growth, and whether it ran out."""

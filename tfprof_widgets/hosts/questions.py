@@ -12,6 +12,7 @@ import pandas as pd
 from tfprof_widgets.analysis.data.pipelines import data_bottlenecks, data_pipelines
 from tfprof_widgets.analysis.data.stage_costs import stage_costs
 from tfprof_widgets.analysis.data.tables import DataTables, data_tables
+from tfprof_widgets.analysis.idle import idle_times
 from tfprof_widgets.analysis.kernel_stats import hlo_times, kernel_times
 from tfprof_widgets.analysis.loop.other_time import other_times
 from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
@@ -66,6 +67,7 @@ QUESTIONS: tuple[Question[Any], ...] = (
     hlo_times,
     worker_times,
     other_times,
+    idle_times,
 )
 """The answers that are kept for every host, so they may grow with ops and steps but not with events.
 

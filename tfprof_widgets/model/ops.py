@@ -124,6 +124,9 @@ class _OpFinder:
             name = events.name[rows[example]]
             hlo_op = hlo_op.rpartition("::")[2]
             instruction = self.programs.instruction(module, program_id, hlo_op)
+            if program_id and not (hlo_op or tf_op):  # a TPU's op is named after its instruction
+                short_name = events.display_names[name] or events.names[name]
+                instruction = self.programs.instruction(self.programs.module_of(program_id), program_id, short_name)
             if instruction and instruction.op_name:
                 op = _xla_op(instruction.op_name, instruction.op_type)
             elif hlo_op:

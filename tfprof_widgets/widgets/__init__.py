@@ -58,3 +58,9 @@ class PodWidget(ProfileWidget):
     """Each worker in each step."""
 
     _tabs = ("Pod",)
+
+
+class LayersWidget(ProfileWidget):
+    """Time by name scope, split into forward, backward and optimizer."""
+
+    _tabs = ("Layers",)
