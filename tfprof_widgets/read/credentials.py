@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import parse_qsl, quote, unquote
 
 # A password may hold a slash, but `host:8000/a@b` has none. Before Azure's `@` stands a container.
-_USER = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)((?:[^/:@\s]*:(?!\d+/)[^@\s]*)?[^/\s]*)@")
-_QUERY = re.compile(r"(://[^?]*)\?([^\s'\"]*?)(?=::|[\s'\"]|$)")
+_USER = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)((?:[^/:@\s]*:(?!\d+/)(?:(?!://)[^@\s])*)?[^/\s]*)@")
+_QUERY = re.compile(r"(://[^?]*)\?([\w.%-]+=[^\s'\"]*?)(?=::|[\s'\"]|$)")
 _PUBLIC_OPTIONS = {"endpoint_url", "region_name", "host", "project", "account_name"}
 _SHORTEST_SECRET = 4
 

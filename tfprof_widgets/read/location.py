@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property
 from typing import IO, Any, TypeVar
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import fsspec
 
@@ -79,11 +79,14 @@ class Location:
     def shown(self, path: str) -> str:
         if self.is_local:
             return path
+        if path.startswith(self.root) and not (self.is_web or "::" in self.name):  # some drivers' paths name no host
+            return self.name.rstrip("/") + path.removeprefix(self.root.rstrip("/"))
         return without_credentials(self.filesystem.unstrip_protocol(path))
 
     def base_name(self, path: str) -> str:
-        name = posixpath.basename(self.shown(path).rstrip("/"))
-        return unquote(name) if self.is_web else name
+        if self.is_web:
+            return unquote(posixpath.basename(urlsplit(path).path.rstrip("/")))
+        return posixpath.basename(path.rstrip("/"))
 
     def describe(self) -> dict[str, Any]:
         """fsspec's `info` of the root, as it is now: a notebook stays open while runs are added."""
@@ -148,7 +151,8 @@ class Location:
         kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
         if isinstance(error, FileNotFoundError | NotADirectoryError) or status == 404:
             return Missing(f"{shown} does not exist.")
-        if isinstance(error, PermissionError) or status in (401, 403) or "Credentials" in kinds:
+        is_forbidden = status in (401, 403) or said.startswith("Forbidden")  # gcsfs says so in a plain OSError
+        if isinstance(error, PermissionError) or is_forbidden or "Credentials" in kinds:
             advice = "" if self.is_local else " Check your credentials, and that they may both list and read there."
             return Denied(f"Access to {shown} is denied ({reason}).{advice}")
         if not self.is_local and ("Connect" in kinds or "Timeout" in kinds):
