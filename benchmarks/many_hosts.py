@@ -26,7 +26,7 @@ from tfprof_widgets.views.tabs import TABS
 
 def _write_host(directory: Path) -> Path:
     """About 50 MB: eight GPUs, with two memory events for each op."""
-    path: Path = gpu_host(steps=20, ops=950, gpus=8, names=950, batch=1024).save(directory)
+    path: Path = gpu_host(steps=17, ops=950, gpus=8, names=950, batch=1024).save(directory)
     return path
 
 
