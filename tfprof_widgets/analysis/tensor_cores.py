@@ -20,6 +20,8 @@ _NO_MATRIX_UNITS = re.compile(
 )
 _ELIGIBLE_TYPE = re.compile(
     r"Conv[23]D|DepthwiseConv2dNative|MatMul|CudnnRNN|Einsum|XlaDot|XlaConv|^dot(_general)?$|^conv(olution|_general_dilated)$"
+    r"|^aten::(_?(add|b|badd|addb|scaled_|int_|grouped_)?mm|matmul|linear|einsum|_?(cudnn|miopen)_rnn\w*"
+    r"|\w*conv(olution|[123]d|_transpose|_depthwise)\w*|\w*_attention\w*)$"
 )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Picoseconds, Rows, run_starts
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
+from tfprof_widgets.model.pytorch import dispatching
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
 
@@ -110,7 +111,7 @@ class ActivityMap:
             # Like a kernel, a program that runs on the CPU while Python compiles the next one is not held up.
             Activity.COMPILE: trace.compilation
             - self._for_the_loop(Role.XLA_OP, *([] if trace.uses_device else [Role.PROGRAM_RUN])),
-            Activity.LAUNCH: self._for_the_loop(*launching),
+            Activity.LAUNCH: self._for_the_loop(*launching) | self._covering(dispatching(tree, trace.ops.launchers)),
             Activity.COPY_IN: self._for_the_loop(Role.COPY_IN, Role.ENQUEUE),
             Activity.HOST_OPS: self._for_the_loop(*running, Role.GRAPH_RUN, Role.ITERATOR),
             Activity.PYTHON: self._for_the_loop(Role.OTHER),

@@ -7,10 +7,9 @@ from enum import IntEnum, auto
 import numpy as np
 
 from tfprof_widgets.arrays import Ints
-from tfprof_widgets.read.events import Events, Line
+from tfprof_widgets.read.events import DERIVED_LINE_IDS, Events, Line
 from tfprof_widgets.read.plane import Plane
 
-_DERIVED_LINE_IDS = range(-559038737, -559038737 + 390)
 _NVIDIA_FAMILIES = {
     (3, 0): "Kepler",
     (5, 0): "Maxwell",
@@ -55,7 +54,7 @@ class Device:
 
 def is_derived(line: Line) -> bool:
     """TensorFlow made it from other lines before saving the file."""
-    return line.id in _DERIVED_LINE_IDS
+    return line.id in DERIVED_LINE_IDS
 
 
 def _device_kind(plane: Plane) -> str | None:

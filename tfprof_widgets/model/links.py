@@ -34,8 +34,10 @@ def find_links(tree: Tree) -> tuple[Ints, Ints]:
 
 
 def handovers(tree: Tree) -> Ints:
-    """Links that pass on no step: a thread pool's tasks, and elements through tf.data's buffers."""
+    """Links that pass on no step: a thread pool's tasks, elements through tf.data's buffers, and a file's own flows."""
     linker = _Linker(tree)
+    causes, effects = tree.events.flows.T
+    linker.link[effects] = causes
     linker.contexts(bookkeeping=True)
     produces, produce_keys, consumes, consume_keys = element_keys(tree)
     # Consuming begins with waiting, before the element exists, so its end says which one it got.

@@ -11,7 +11,7 @@ _COPY = re.compile(r"Memcpy[HD](?:To|2)[HD]", re.IGNORECASE)
 _TF_OP = re.compile(r"([A-Za-z0-9.][A-Za-z0-9_./>-]*):([A-Z_][A-Za-z0-9_]*)")
 _JAX_TYPE = re.compile(r"([a-z_][a-z0-9_]*)(?:\[.*\])?")
 _BACKWARD_NAME = re.compile(r"gradient_tape/|gradients(_\d+)?/|transpose\(jvp\(")
-_BACKWARD_TYPE = re.compile(r"Grad(V\d)?$|Backprop|Apply[A-Z]|^AssignSubVariableOp$")
+_BACKWARD_TYPE = re.compile(r"Grad(V\d)?$|Backprop|Apply[A-Z]|^AssignSubVariableOp$|Backward\d*$")
 
 
 class Op(NamedTuple):

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfprof_widgets.arrays import Floats, Ints, Mask, Rows, distinct, sums_by
+from tfprof_widgets.model import pytorch
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.op_names import EAGER_PREFIX, UNKNOWN_TYPE, Op, is_function, parse_op
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree
+from tfprof_widgets.read.events import PYTORCH
 from tfprof_widgets.read.hlo import Programs
 
 _16_BIT_KERNEL = re.compile(
-    r"half|bfloat16|fp16|(?<![a-z])b?f16|h884|h1688|h16816|hgemm|nvjet_\w*?[ht]s[ht]_|^Cijk_\w+?_[BH]{1,2}S?_?BH_"
+    r"half|bfloat16|c10::Half|BFloat16|fp16|(?<![a-z])b?f16|h884|h1688|h16816|hgemm|nvjet_\w*?[ht]s[ht]_|^Cijk_\w+?_[BH]{1,2}S?_?BH_"
 )
 _HOST_OP_ROLES = (
     Role.OP,
@@ -53,13 +55,15 @@ class Ops:
     device: OpEvents
     rows_16_bit: Rows
     programs: Programs
+    launchers: Rows
+    """Where kernels don't name their op, the host's op events that launched them."""
 
 
 def find_ops(tree: Tree, origin: Ints) -> Ops:
     finder = _OpFinder(tree, origin)
     host = finder.on_host()
-    device, rows_16_bit = finder.on_device()
-    return Ops(list(finder.numbers), host, device, rows_16_bit, finder.programs)
+    device, rows_16_bit, launchers = finder.on_device(host)
+    return Ops(list(finder.numbers), host, device, rows_16_bit, finder.programs, launchers)
 
 
 class _OpFinder:
@@ -80,9 +84,10 @@ class _OpFinder:
         if len(aggregates := self._aggregates(*HOST_LANES)):
             rows = np.union1d(rows, aggregates)
         names = events.name[rows]
+        read_op = pytorch.host_op if events.framework == PYTORCH else _host_op
         op_of_name = np.full(len(events.names), -1)
         for name in np.flatnonzero(np.bincount(names)).tolist():
-            op_of_name[name] = self._number(_host_op(events.names[name]))
+            op_of_name[name] = self._number(read_op(events.names[name]))
         op = op_of_name[names]
         xla = np.flatnonzero(events.has("hlo_op", rows))
         op[xla] = self._credit(rows[xla])[0]
@@ -101,13 +106,17 @@ class _OpFinder:
         is_eager[eager] = True
         return self._timed(rows[keep], op[keep], is_eager[keep])
 
-    def on_device(self) -> tuple[OpEvents, Rows]:
+    def on_device(self, host: OpEvents) -> tuple[OpEvents, Rows, Rows]:
         rows = np.union1d(self.tree.rows(*DEVICE_WORK), self._aggregates(Lane.STREAM, Lane.TPU_OPS))
         op, is_16_bit = self._credit(rows)
+        launcher = pytorch.launching_ops(
+            self.tree, self.origin[rows[: None if self.events.framework == PYTORCH else 0]]
+        )
+        launched = np.flatnonzero(launcher >= 0)
+        op[launched] = host.of(launcher[launched])
         credited = rows[op >= 0]
-        return self._timed(credited, op[op >= 0], self._is_eager(credited, self._runtime_call(credited))), rows[
-            is_16_bit
-        ]
+        device = self._timed(credited, op[op >= 0], self._is_eager(credited, self._runtime_call(credited)))
+        return device, rows[is_16_bit], np.unique(launcher[launched])
 
     def _credit(self, rows: Rows) -> tuple[Ints, Mask]:
         """The op that each kernel or XLA instruction worked for, and whether it did so in 16 bits."""

@@ -5,9 +5,9 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Ints, Rows
+from tfprof_widgets.arrays import Bytes, Ints, Rows, distinct
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
-from tfprof_widgets.read.events import Events
+from tfprof_widgets.read.events import PYTORCH, Events
 
 
 class Role(IntEnum):
@@ -80,10 +80,21 @@ _HOST_RULES: _Rules = {
     Role.HOST_COLLECTIVE: r"[^: ]+:Collective(Reduce|Gather|Bcast|AllToAll)\w*$",
     Role.OP: r"[^: ]+:\w+$",
 }
+# These are matched against a category, a space and a name.
+_PYTORCH_RULES: _Rules = {
+    Role.NONE: r"\S* Memory(De)?[aA]llocation(Failed)?$",
+    Role.INPUT_WAIT: r"(user_annotation|cpu_op) enumerate\(Data(Loader|Pipe)\)",
+    Role.HOST_COLLECTIVE: r"(user_annotation|cpu_op) (gloo|mpi|ucc):[^:]",
+    Role.COMPILE: r"(user_annotation|cpu_op) .*\(dynamo_timed\)$",
+    Role.CALL: r"(user_annotation|cpu_op) (Torch-Compiled Region|CompiledFunction$)",
+    Role.OTHER: r"cpu_op (TorchDynamo Cache Lookup|Pregraph bytecode|AOTDispatcher Runtime|## )",
+    Role.OP: r"cpu_op (autograd::engine::|torch::autograd::|\w+Backward\d*$)",
+    Role.EAGER: r"cpu_op ",
+}
 _STREAM_RULES: _Rules = {
-    Role.COPY_IN: r"(?i:MemcpyH(To|2)D|CopyHostToDevice)",
-    Role.COPY_OUT: r"(?i:MemcpyD(To|2)H|CopyDeviceToHost)",
-    Role.COPY_BETWEEN: r"(?i:Memcpy(D(To|2)D|P(To|2)P)|CopyDeviceToDevice)",
+    Role.COPY_IN: r"(?i:Memcpy ?H(To|2)D|CopyHostToDevice)",
+    Role.COPY_OUT: r"(?i:Memcpy ?D(To|2)H|CopyDeviceToHost)",
+    Role.COPY_BETWEEN: r"(?i:Memcpy ?(D(To|2)D|P(To|2)P)|CopyDeviceToDevice)",
     Role.COLLECTIVE: r"(?i:(void )?[nr]ccl)",
 }
 _HLO_CATEGORY_RULES: _Rules = {
@@ -100,6 +111,12 @@ def _classify(names: list[str], rules: _Rules, default: Role) -> Bytes:
     return np.array([roles[str(found.lastgroup)] if (found := match(name)) else default for name in names], np.uint8)
 
 
+def _with_categories(events: Events) -> list[str]:
+    examples = np.sort(distinct(events.name)[1])
+    categories = dict(zip(events.name[examples].tolist(), events.texts("cat", examples).tolist(), strict=True))
+    return [f"{categories.get(code, '')} {name}" for code, name in enumerate(events.names)]
+
+
 def assign_roles(events: Events, lanes: Ints) -> Bytes:
     role = np.empty(len(events), np.uint8)
     role_of_name = np.zeros(len(events.names), np.uint8)
@@ -114,8 +131,12 @@ def assign_roles(events: Events, lanes: Ints) -> Bytes:
             if line.plane not in classified:
                 classified.add(line.plane)
                 names = slice(*events.first_names[line.plane : line.plane + 2])
-                rules, default = (_STREAM_RULES, Role.KERNEL) if lane == Lane.STREAM else (_HOST_RULES, Role.OTHER)
-                role_of_name[names] = _classify(events.names[names], rules, default)
+                if lane == Lane.STREAM:
+                    role_of_name[names] = _classify(events.names[names], _STREAM_RULES, Role.KERNEL)
+                elif events.framework == PYTORCH:
+                    role_of_name[names] = _classify(_with_categories(events)[names], _PYTORCH_RULES, Role.OTHER)
+                else:
+                    role_of_name[names] = _classify(events.names[names], _HOST_RULES, Role.OTHER)
             role_of_name.take(events.name[line.rows], out=role[line.rows], mode="clip")
     _refine_by_stats(events, lanes, role)
     return role

@@ -12,6 +12,7 @@ from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import Device, Lane, find_devices
 from tfprof_widgets.model.links import find_links
 from tfprof_widgets.model.ops import Ops, find_ops
+from tfprof_widgets.model.pytorch import Loader, find_loader
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree, build_tree
 from tfprof_widgets.read.events import Events
@@ -33,8 +34,13 @@ class Trace:
 
     @cached_property
     def framework(self) -> str:
+        """TensorFlow, JAX, PyTorch or unknown."""
         calls = self.tree.rows(Role.CALL)
-        return "TensorFlow" if self.events.has("tf_function_call", calls).all() else "JAX"
+        return self.events.framework or ("TensorFlow" if self.events.has("tf_function_call", calls).all() else "JAX")
+
+    @cached_property
+    def loader(self) -> Loader:
+        return find_loader(self.tree)
 
     @cached_property
     def dataset_loop(self) -> DatasetLoop:

@@ -8,8 +8,9 @@ import numpy as np
 from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, in_threads
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import Lane, find_lanes
+from tfprof_widgets.model.pytorch import refine_roles
 from tfprof_widgets.model.roles import Role, assign_roles
-from tfprof_widgets.read.events import Events
+from tfprof_widgets.read.events import PYTORCH, Events
 
 
 def role_table(*roles: Role) -> Mask:
@@ -89,4 +90,6 @@ def build_tree(events: Events) -> Tree:
     # Only its EagerExecute says so when a function's name doesn't.
     eager = np.flatnonzero((role == Role.EAGER.value) & (parent >= 0))
     role[eager[role[parent[eager]] == Role.FUNCTION]] = Role.FUNCTION
+    if events.framework == PYTORCH:
+        refine_roles(Tree(events, lanes, role.copy(), parent), role)
     return Tree(events, lanes, role, parent)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +12,10 @@ import pandas as pd
 from tfprof_widgets.arrays import Floats, Ints, Mask, Picoseconds, Rows, distinct
 from tfprof_widgets.read import wire
 from tfprof_widgets.read.plane import KIND, VALUE, VALUE_END, Plane, StatValue, no_stats
+
+PYTORCH = "PyTorch"
+DERIVED_LINE_IDS = range(-559038737, -559038737 + 390)
+"""Of the lines that repeat or annotate what other lines hold."""
 
 _INDEXED_STATS = [
     *("_a", "_r", "_p", "_c", "id", "run_id", "correlation_id", "group_id", "step_name", "step_num"),
@@ -75,6 +79,10 @@ class Events:
     position: Ints
     errors: list[str]
     warnings: list[str]
+    framework: str | None = None
+    """None for TensorFlow and JAX, which share a format and are told apart by their events."""
+    flows: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    """The cause and the effect of each arrow that the file draws."""
 
     def __len__(self) -> int:
         return len(self.name)

@@ -12,7 +12,7 @@ from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column
 from tfprof_widgets.views.choosing import chosen_row, qualified
-from tfprof_widgets.views.input_pipeline import NO_TF_DATA
+from tfprof_widgets.views.frameworks import why_no_pipelines
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -46,7 +46,7 @@ def data(profile: Profile, host: str | None = None, pipeline: str | None = None)
     pipelines = profile.data_pipelines(host)
     code = "\n".join(blocks.call(method, host=host) for method in ("data_bottlenecks", "data_pipelines"))
     if pipelines.empty:
-        return blocks.view([blocks.card("Pipelines", blocks.empty(NO_TF_DATA))], code)
+        return blocks.view([blocks.card("Pipelines", blocks.empty(why_no_pipelines(profile, host)))], code)
     labels = [
         name + (f" ({phase})" if pd.notna(phase) else "")
         for name, phase in zip(pipelines["pipeline"], pipelines["phase"], strict=True)

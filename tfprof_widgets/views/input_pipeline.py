@@ -6,19 +6,18 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from tfprof_widgets.analysis.data.input_ops import ENQUEUING
+from tfprof_widgets.analysis.data.loader import loader_fix
 from tfprof_widgets.analysis.pod import comparable
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts import steps
+from tfprof_widgets.views.frameworks import why_no_input
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
 
-NO_TF_DATA = (
-    "The capture has no tf.data events. They are missing when the data comes from elsewhere, such as a NumPy or "
-    "PyTorch loader, or with `host_tracer_level` below 2. Time spent in another loader counts as Python, not as input."
-)
 _WORTH_SHOWING = 0.01
 _COLUMNS = (
     Column("op", "Input op", "name"),
@@ -34,7 +33,7 @@ _COLUMNS = (
 def input_pipeline(profile: Profile, host: str | None = None) -> Block:
     summary, ops = profile.input_summary(host).set_index("figure"), profile.input_ops(host)
     headline = profile.headline(host)
-    shown = [_verdict(summary, has_ops=not ops.empty)]
+    shown = [_verdict(summary, ops)]
     if len(headline.slowest):
         several = comparable(profile.pod_stats(host))["worker"].nunique() > 1
         by_step = steps.step_time_block(headline.slowest, profile.plot.input_time(host))
@@ -61,12 +60,12 @@ def input_pipeline(profile: Profile, host: str | None = None) -> Block:
             blocks.card("Input ops", table),
         ]
     else:
-        shown.append(blocks.card("Host side", blocks.empty(NO_TF_DATA)))
+        shown.append(blocks.card("Host side", blocks.empty(why_no_input(profile, host))))
     methods = "input_summary", "input_breakdown", "plot.input_time", "input_ops"
     return blocks.view(shown, "\n".join(blocks.call(method, host=host) for method in methods))
 
 
-def _verdict(summary: pd.DataFrame, has_ops: bool) -> Block:
+def _verdict(summary: pd.DataFrame, ops: pd.DataFrame) -> Block:
     value, text = summary["value"], summary["text"]
     waited = f"{share(value['waited_pct'], 0)} {text['waited_pct']} is spent waiting for data"
     largest = (
@@ -75,12 +74,12 @@ def _verdict(summary: pd.DataFrame, has_ops: bool) -> Block:
         else ""
     )
     if value["input_bound"]:
-        link = {"tab": "tf.data"} if has_ops else {"tab": "Trace", "category": "Input"}
-        return blocks.verdict(
-            "input", f"The run is input-bound: {waited}.{largest}", "Find the stage that it waits for.", link
-        )
-    if not has_ops:
-        return blocks.verdict("other", "No wait for input was recorded, but neither was a tf.data pipeline.")
+        fix = loader_fix(ops)
+        link = {"tab": "tf.data"} if len(ops) and not fix else {"tab": "Trace", "category": "Input"}
+        message = f"The run is input-bound: {waited}.{largest}"
+        return blocks.verdict("input", message, fix or "Find the stage that it waits for.", link)
+    if (ops["category"] == ENQUEUING).all() and not value["waited_pct"] > 0:
+        return blocks.verdict("other", "No wait for input was recorded, but neither was an input pipeline.")
     copies = value["input_pct"] - value["waited_pct"]
     copying = f" Copying batches to the device takes {share(copies, 0)}." if copies >= 5 else ""
     return blocks.verdict("compute", f"The pipeline keeps up: {waited}.{copying}")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.findings.memory import faults_of
-from tfprof_widgets.analysis.memory.tables import BEFORE_THE_CAPTURE, heap_after
+from tfprof_widgets.analysis.memory.tables import heap_after, unseen_blocks
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.units import duration, share, size
 from tfprof_widgets.views import blocks
@@ -16,13 +16,23 @@ from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts import memory as charts
 from tfprof_widgets.views.choosing import chosen_row, qualified
 from tfprof_widgets.views.codec import Deltas
+from tfprof_widgets.views.frameworks import framework_of
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
 
-_NO_EVENTS = (
-    "The capture has no allocator events. GPUs and TPUs record them. On a CPU only oneDNN's allocator does: "
-    "set `TF_ENABLE_ONEDNN_OPTS=1` before importing TensorFlow, and capture again."
+_HOW_TO_RECORD = {
+    "TensorFlow": "GPUs and TPUs record them, in the xplane file but not in `trace.json.gz`. On a CPU only oneDNN's "
+    "allocator does: set `TF_ENABLE_ONEDNN_OPTS=1` before importing TensorFlow, and capture again.",
+    "JAX": "GPUs and TPUs record them, in the xplane file but not in `trace.json.gz`. A CPU records none.",
+    "PyTorch": "Pass `profile_memory=True` to `torch.profiler.profile`, and capture again.",
+}
+_RELATIVE = (
+    "The trace doesn't say how much of this memory was in use when it began, "
+    "so sizes here are changes since then, and the capacity is unknown."
+)
+_NO_ADDRESSES = (
+    "The trace has no addresses, so nothing says which blocks were live. Later versions of PyTorch add them."
 )
 _BREAKDOWN_COLUMNS = (
     Column("op", "Op", "name"),
@@ -49,7 +59,8 @@ def memory(profile: Profile, host: str | None = None, memory: str | None = None)
     memories = profile.memory_summary(host)
     code = blocks.call("memory_summary", host=host)
     if memories.empty:
-        return blocks.view([blocks.card("Memory", blocks.empty(_NO_EVENTS))], code)
+        why = f"The capture has no allocator events. {_HOW_TO_RECORD.get(framework_of(profile, host), '')}"
+        return blocks.view([blocks.card("Memory", blocks.empty(why.strip()))], code)
     chosen = chosen_row(memories, "memory", memory)
     name, host = chosen["memory"], chosen["host"]
     keys = qualified(memories, "memory")
@@ -63,9 +74,10 @@ def memory(profile: Profile, host: str | None = None, memory: str | None = None)
         [
             blocks.controls(blocks.choice("memory", "Memory", labels, f"{host}/{name}")),
             *faults,
+            blocks.text(_RELATIVE) if chosen["relative"] else None,
             _figures(chosen),
             blocks.card("What grows", blocks.table(growth, _GROWTH_COLUMNS, "What grows")) if len(growth) else None,
-            _explorer(profile, chosen),
+            *_history(profile, chosen),
         ],
         "\n".join(
             [
@@ -80,22 +92,32 @@ def memory(profile: Profile, host: str | None = None, memory: str | None = None)
 
 
 def _figures(memory: pd.Series[Any]) -> Block:
-    parts = ", ".join(f"{part} {size(memory[f'{part}_bytes'])}" for part in ("heap", "stack", "free"))
+    sizes = {part: memory[f"{part}_bytes"] for part in ("heap", "stack", "free")}
+    parts = ", ".join(f"{part} {size(size_bytes)}" for part, size_bytes in sizes.items() if pd.notna(size_bytes))
     growth = memory["growth_bytes_per_step"]
-    return blocks.figures(
-        Figure(f"Peak, at {duration(memory['peak_ms'])}", size(memory["peak_bytes"]), parts),
-        Figure(
+    if_recorded = {
+        "capacity_bytes": Figure(
             "Capacity",
             size(memory["capacity_bytes"]),
             f"{share(percent(memory['peak_bytes'], memory['capacity_bytes']))} used at the peak",
         ),
-        Figure(
+        "fragmentation_pct": Figure(
             "Fragmentation",
             share(memory["fragmentation_pct"]),
             "at the peak",
             "The share of the pool's free memory that lies outside its largest free piece",
         ),
-        Figure("Lifetime peak heap", size(memory["lifetime_peak_bytes"]), "since the process began"),
+        "lifetime_peak_bytes": Figure(
+            "Lifetime peak heap", size(memory["lifetime_peak_bytes"]), "since the process began"
+        ),
+    }
+    return blocks.figures(
+        Figure(
+            f"Peak, at {duration(memory['peak_ms'])}",
+            size(memory["peak_bytes"]),
+            "above the start of the capture" if memory["relative"] else parts,
+        ),
+        *(figure for column, figure in if_recorded.items() if pd.notna(memory[column])),
         Figure("Allocations", f"{memory['allocations']:,}", f"{memory['deallocations']:,} deallocations"),
         Figure(
             "Growth",
@@ -103,6 +125,14 @@ def _figures(memory: pd.Series[Any]) -> Block:
             "in each step" if growth >= 0 else "too few steps to tell",
         ),
     )
+
+
+def _history(profile: Profile, memory: pd.Series[Any]) -> list[Block]:
+    name, host = memory["memory"], memory["host"]
+    if profile.allocator(name, host).has_addresses:
+        return [_explorer(profile, memory)]
+    chart = blocks.chart(profile.plot.memory(name, host), "Memory over time")
+    return [blocks.card("Timeline", chart), blocks.card("Breakdown", blocks.empty(_NO_ADDRESSES))]
 
 
 def _explorer(profile: Profile, memory: pd.Series[Any]) -> Block:
@@ -118,7 +148,7 @@ def _explorer(profile: Profile, memory: pd.Series[Any]) -> Block:
         "mostPoints": charts.MOST_POINTS,
         "events": {
             "time": timeline["time_ms"].to_numpy(float),
-            **{key: Deltas(events[f"{key}_bytes"].to_numpy(float)) for key in ("stack", "heap", "free")},
+            **{key: Deltas(events[f"{key}_bytes"].fillna(0).to_numpy(float)) for key in ("stack", "heap", "free")},
             "fragmentation": events["fragmentation_pct"].to_numpy(np.float32),
             "prominence": charts.prominence(timeline),
             "step": Deltas(events["step"].to_numpy(np.int32)),
@@ -127,7 +157,7 @@ def _explorer(profile: Profile, memory: pd.Series[Any]) -> Block:
             "lasts": np.where(events["is_allocation"], events["frees"] - events.index, 0).astype(np.int32),
         },
         "heapBefore": heap_after(allocator, -1),
-        "earlier": BEFORE_THE_CAPTURE,
+        "earlier": unseen_blocks(allocator),
         "blocks": blocks.table(kinds, _BREAKDOWN_COLUMNS, "Live blocks", file_name="memory_breakdown.csv"),
         "opening": {
             "event": allocator.peak if failed_at_ms is None else allocator.event_at(failed_at_ms),

@@ -14,6 +14,9 @@ from tfprof_widgets.model.roles import Role
 ON_DEMAND, IN_ADVANCE = "Reading files on demand", "Reading files in advance"
 PREPROCESSING, ENQUEUING, WAITING = "Preprocessing", "Enqueuing to the device", "Waiting on a buffer"
 HOST_CATEGORIES = ON_DEMAND, IN_ADVANCE, PREPROCESSING, ENQUEUING, WAITING
+LOADING, WORKERS = "Reading, and Python transforms", "Waiting for workers"
+LOADER_CATEGORIES = LOADING, PREPROCESSING, ENQUEUING, WORKERS
+"""A loader records no stages, so its reading can't be told from its other Python."""
 
 _LOOSE_FUNCTIONS = "functions outside any iterator"
 
@@ -81,6 +84,14 @@ def input_op_times(host: Host, iterators: Iterators) -> pd.DataFrame:
         ),
         rows(send_names.labels, [ENQUEUING] * len(send_names.labels), send_names.codes, send_ps, send_ps),
     ]
+    if len(fetches := trace.loader.fetches):
+        labels, fetch = [op.name for op in ops.table], np.searchsorted(ops.host.rows, fetches)
+        inside = np.flatnonzero(np.isin(trace.tree.enclosing(ops.host.rows, Role.INPUT_WAIT), fetches))
+        inside = inside[trace.tree.plays(ops.host.rows[inside], Role.OP)]
+        waits = trace.loader.has_workers
+        for category, chosen in ((LOADING, fetch[~waits]), (WORKERS, fetch[waits]), (PREPROCESSING, inside)):
+            times_ps = ops.host.total_ps[chosen], ops.host.self_ps[chosen]
+            tables.append(rows(labels, [category] * len(labels), ops.host.op[chosen], *times_ps))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -94,9 +105,11 @@ def input_ops(times: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def input_breakdown(ops: pd.DataFrame) -> pd.DataFrame:
-    """Waiting is no work, so it has no share."""
-    time_ms = ops.groupby("category")["self_ms"].sum().reindex(list(HOST_CATEGORIES), fill_value=0.0)
-    work_ms = time_ms.drop(WAITING)
+    """Waiting is no work, so it has no share. Nor has anything else where workers did the work, unrecorded."""
+    time_ms = ops.groupby("category")["self_ms"].sum()
+    categories = LOADER_CATEGORIES if {LOADING, WORKERS} & set(time_ms.index) else HOST_CATEGORIES
+    time_ms = time_ms.reindex(list(dict.fromkeys([*categories, *time_ms.index])), fill_value=0.0)
+    work_ms = time_ms.drop([WAITING, WORKERS], errors="ignore") * (np.nan if time_ms.get(WORKERS) else 1)
     table = pd.DataFrame(
         {"time_ms": time_ms, "share_pct": 100 * work_ms / (work_ms.sum() or np.nan)}, index=time_ms.index
     )

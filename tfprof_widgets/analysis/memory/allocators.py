@@ -39,21 +39,32 @@ class Allocator:
     """
     blocks: pd.DataFrame
     """The distinct kinds of block."""
-    lifetime_peak_bytes: int
+    lifetime_peak_bytes: float
     steady_steps: pd.DataFrame
     """step, start_ms and end_ms."""
     failed_at_ms: float | None
     """When an allocation that was never granted began to wait."""
+    failed_bytes: float = np.nan
+    """Its size, where that was recorded."""
+    is_relative: bool = False
+    """The heap counts from 0 at the start of the capture, since what was in use then isn't recorded."""
+    has_addresses: bool = True
+    """Without them, nothing says which block a free ends."""
 
     @property
     def peak(self) -> int:
         """The last event with the most memory in use."""
-        in_use = (self.events["heap_bytes"] + self.events["stack_bytes"]).to_numpy()
+        in_use = in_use_bytes(self.events)
         return len(in_use) - 1 - int(in_use[::-1].argmax())
 
     def event_at(self, time_ms: float) -> int:
         """The last event at or before a time, or -1."""
         return int(self.events["time_ms"].searchsorted(time_ms, "right")) - 1
+
+
+def in_use_bytes(states: pd.DataFrame) -> Ints:
+    """Only TensorFlow's allocators have a stack."""
+    return (states["heap_bytes"] + states["stack_bytes"].fillna(0)).to_numpy(np.int64)
 
 
 def find_allocators(host: Host) -> list[Allocator]:
@@ -71,7 +82,11 @@ def find_allocators(host: Host) -> list[Allocator]:
         for number, example in enumerate(examples.tolist())
     ]
     return _with_failure(
-        host, sorted(found, key=lambda each: ("host" in each.name, -each.events["heap_bytes"].max(), each.name))
+        host,
+        sorted(
+            found,
+            key=lambda each: ("host" in each.name or each.name == "CPU", -each.events["heap_bytes"].max(), each.name),
+        ),
     )
 
 
@@ -82,12 +97,15 @@ def _replay(host: Host, name: str, rows: Rows, steady: pd.DataFrame) -> Allocato
     def integers(stat: str) -> Ints:
         return events.integers(stat, rows, 0)[order]
 
+    def recorded(stat: str) -> bool:
+        return bool(np.isfinite(events.numbers(stat, rows[:1])).all())
+
     is_allocation = events.names_of(rows).contain("^MemoryAllocation")[order]
     # Within one address, an allocation is freed by the next event if that is a free.
-    address = integers("addr")
+    address, has_addresses = integers("addr"), recorded("addr")
     by_address = np.argsort(address, kind="stable")
     earlier, later = by_address[:-1], by_address[1:]
-    paired = (address[earlier] == address[later]) & is_allocation[earlier]
+    paired = (address[earlier] == address[later]) & is_allocation[earlier] & has_addresses
     frees = np.full(len(rows), len(rows))
     frees[earlier[paired]] = later[paired]
 
@@ -116,21 +134,47 @@ def _replay(host: Host, name: str, rows: Rows, steady: pd.DataFrame) -> Allocato
             "time_ms": time_ps / PS_PER_MS,
             "is_allocation": is_allocation,
             "step": window_at(*bounds(host.steps.table), time_ps),
-            **{column: integers(stat) for column, stat in _STATE.items()},
+            **{column: integers(stat) if recorded(stat) else np.nan for column, stat in _STATE.items()},
             "fragmentation_pct": 100 * events.numbers("fragmentation", rows)[order],
             "block": block,
             "frees": frees,
         }
     )
-    lifetime_peak_bytes = int(max(integers("peak_bytes_in_use").max(), table["heap_bytes"].max()))
-    return Allocator(name, table, blocks[BLOCK_KEY], lifetime_peak_bytes, steady, None)
+    if not recorded("requested_bytes"):
+        blocks["requested_bytes"] = np.nan
+    peak_bytes = int(max(integers("peak_bytes_in_use").max(), table["heap_bytes"].max()))
+    return Allocator(
+        name,
+        table,
+        blocks[BLOCK_KEY],
+        peak_bytes if recorded("peak_bytes_in_use") else np.nan,
+        steady,
+        None,
+        is_relative=recorded("is_relative"),
+        has_addresses=has_addresses,
+    )
 
 
 def _with_failure(host: Host, allocators: list[Allocator]) -> list[Allocator]:
-    """The failed request names no allocator. It was the one with the least room."""
+    """Where the failed request names no allocator, it was the one with the least room."""
     events = host.trace.events
-    retries = [code for code, name in enumerate(events.names) if name.startswith("AllocatorRetry::")]
-    rows = np.flatnonzero(np.isin(events.name, retries)) if retries else np.empty(0, np.int64)
+
+    def named(prefix: str) -> Rows:
+        codes = [code for code, name in enumerate(events.names) if name.startswith(prefix)]
+        return np.flatnonzero(np.isin(events.name, codes)) if codes else np.empty(0, np.int64)
+
+    if len(rows := named("MemoryAllocationFailed")):
+        first = host.trace.tree.by_start(rows)[:1]
+        name, (size_bytes,) = (
+            events.texts("allocator_name", first).tolist()[0],
+            events.numbers("requested_bytes", first),
+        )
+        at_ms = float(events.start_ps[first[0]] / PS_PER_MS)
+        return [
+            replace(each, failed_at_ms=at_ms, failed_bytes=size_bytes) if each.name == name else each
+            for each in allocators
+        ]
+    rows = named("AllocatorRetry::")
     failed_ps = events.start_ps[rows[events.duration_ps(rows) >= _GIVES_UP_AFTER_PS]]
     if len(failed_ps):
         at_ms = failed_ps.min() / PS_PER_MS

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.analysis.memory.allocators import BLOCK_KEY, Allocator
+from tfprof_widgets.analysis.memory.allocators import BLOCK_KEY, Allocator, in_use_bytes
 
 BEFORE_THE_CAPTURE = "allocated before the capture"
 REAL_USE, FRAGMENTATION, LARGE_REQUEST = "real use", "fragmentation", "one large request"
@@ -27,6 +27,7 @@ SUMMARY_COLUMNS = [
         "growth_bytes_per_step",
         "out_of_memory",
         "out_of_memory_ms",
+        "relative",
     ),
 ]
 TIMELINE_COLUMNS = [
@@ -53,7 +54,7 @@ _FRAGMENTED_FROM_PCT = 50
 def summary_row(host: str, allocator: Allocator, offset_ms: float) -> dict[str, object]:
     events = allocator.events
     peak = {column: events[column].iloc[allocator.peak] for column in events.columns}
-    in_use = peak["heap_bytes"] + peak["stack_bytes"]
+    in_use = in_use_bytes(events).max()
     failed_at_ms = allocator.failed_at_ms
     return peak | {
         "host": host,
@@ -65,19 +66,20 @@ def summary_row(host: str, allocator: Allocator, offset_ms: float) -> dict[str, 
         "peak_bytes": in_use,
         "peak_ms": peak["time_ms"] + offset_ms,
         "growth_bytes_per_step": growth_per_step(allocator),
-        "out_of_memory": None
-        if failed_at_ms is None
-        else _cause(events.iloc[max(allocator.event_at(failed_at_ms), 0)]),
+        "out_of_memory": None if failed_at_ms is None else _cause(allocator, failed_at_ms),
         "out_of_memory_ms": np.nan if failed_at_ms is None else failed_at_ms + offset_ms,
+        "relative": allocator.is_relative,
     }
 
 
-def _cause(state: "pd.Series[float]") -> str:
-    """The size of the failed request isn't recorded, so this goes by how the free memory lay."""
-    in_use = state["heap_bytes"] + state["stack_bytes"]
-    if in_use >= _FULL_FROM * (in_use + state["free_bytes"]):
+def _cause(allocator: Allocator, failed_at_ms: float) -> str:
+    """Where the size of the failed request isn't recorded, this goes by how the free memory lay."""
+    event = max(allocator.event_at(failed_at_ms), 0)
+    state, in_use = allocator.events.iloc[event], in_use_bytes(allocator.events)[event]
+    if not in_use < _FULL_FROM * (in_use + state["free_bytes"]):
         return REAL_USE
-    return FRAGMENTATION if state["fragmentation_pct"] >= _FRAGMENTED_FROM_PCT else LARGE_REQUEST
+    had_room = allocator.failed_bytes <= state["free_bytes"] or state["fragmentation_pct"] >= _FRAGMENTED_FROM_PCT
+    return FRAGMENTATION if had_room else LARGE_REQUEST
 
 
 def memory_timeline(allocator: Allocator, offset_ms: float) -> pd.DataFrame:
@@ -99,6 +101,8 @@ def memory_timeline(allocator: Allocator, offset_ms: float) -> pd.DataFrame:
 
 def memory_breakdown(allocator: Allocator, event: int) -> pd.DataFrame:
     """What was live just after an event, or before the first one. The rows add up to the heap."""
+    if not allocator.has_addresses:
+        return pd.DataFrame(columns=BREAKDOWN_COLUMNS)
     past = allocator.events[: event + 1]
     counts = past.loc[past["is_allocation"] & (past["frees"] > event), "block"].value_counts()
     live = allocator.blocks.loc[counts.index].assign(count=counts)
@@ -106,10 +110,15 @@ def memory_breakdown(allocator: Allocator, event: int) -> pd.DataFrame:
     earlier_bytes = heap_after(allocator, event) - live["total_bytes"].sum()
     rows = [
         *live.to_dict("records"),
-        *([{"op": BEFORE_THE_CAPTURE, "total_bytes": earlier_bytes}] if earlier_bytes else []),
+        *([{"op": unseen_blocks(allocator), "total_bytes": earlier_bytes}] if earlier_bytes else []),
     ]
     table = pd.DataFrame(rows, columns=BREAKDOWN_COLUMNS).astype(dict.fromkeys(BREAKDOWN_COLUMNS[1:5], "Int64"))
     return table.sort_values("total_bytes", ascending=False, kind="stable", ignore_index=True)
+
+
+def unseen_blocks(allocator: Allocator) -> str:
+    """What to call the part of the heap that no live block accounts for. In a relative heap it is negative."""
+    return f"freed, and {BEFORE_THE_CAPTURE}" if allocator.is_relative else BEFORE_THE_CAPTURE
 
 
 def heap_after(allocator: Allocator, event: int) -> int:
@@ -143,7 +152,7 @@ def memory_growth(allocator: Allocator) -> pd.DataFrame:
     events, steps = allocator.events, allocator.steady_steps["step"][:-1]
     kept = events[events["is_allocation"] & (events["frees"] == len(events)) & events["step"].isin(steps)]
     by_op = (
-        kept[: None if growth_per_step(allocator) > 0 else 0]
+        kept[: None if allocator.has_addresses and growth_per_step(allocator) > 0 else 0]
         .join(allocator.blocks, on="block")
         .groupby("op", dropna=False)
     )

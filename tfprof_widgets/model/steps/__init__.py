@@ -7,6 +7,7 @@ import pandas as pd
 
 from tfprof_widgets.arrays import Mask
 from tfprof_widgets.model.lanes import Lane
+from tfprof_widgets.model.pytorch import helping_lines
 from tfprof_widgets.model.steps import markers, stored
 from tfprof_widgets.model.steps.actions import Actions, find_actions
 from tfprof_widgets.model.steps.inference import graph_loop, infer_steps, keras_steps
@@ -48,6 +49,7 @@ def find_steps(trace: Trace) -> Steps:
     driving[np.append(marker_lines, trace.events.line[actions.rows])] = True
     if not (len(table) and driving.any()):
         driving = trace.tree.lanes == Lane.THREAD
+    driving[helping_lines(trace.tree)] = True
     columns = [
         "name",
         "source",

@@ -43,11 +43,11 @@ class Actions:
 
     @cached_property
     def is_eager(self) -> Mask:
-        return self.trace.tree.plays(self.rows, Role.EAGER) | self.names.contain(_JAX_ARRAY_OPS)
+        return self.trace.tree.plays(self.rows, Role.EAGER, Role.INPUT_WAIT) | self.names.contain(_JAX_ARRAY_OPS)
 
     @cached_property
     def is_fetch(self) -> Mask:
-        return self.names.contain("^IteratorGetNext")
+        return self.names.contain("^IteratorGetNext") | self.trace.tree.plays(self.rows, Role.INPUT_WAIT)
 
     @cached_property
     def makes_iterator(self) -> Mask:
@@ -56,7 +56,7 @@ class Actions:
     @cached_property
     def is_work(self) -> Mask:
         """Not the plumbing around an iterator."""
-        return ~self.names.contain("Iterator|^Optional|Dataset|^_EagerConst$")
+        return ~self.names.contain("Iterator|^Optional|Dataset|^_EagerConst$") & ~self.is_fetch
 
     @cached_property
     def weight_ps(self) -> Floats:
@@ -84,11 +84,11 @@ def find_actions(trace: Trace) -> Actions:
         """Python that a graph calls, as in a dataset's `map`, is not the loop."""
         return rows[tree.in_lane(rows, Lane.THREAD) & (tree.enclosing(rows, Role.OP, Role.EXECUTOR, Role.ITERATOR) < 0)]
 
-    rows = outside_graphs(tree.outermost(*_ACTION_ROLES))
+    rows = outside_graphs(np.union1d(tree.outermost(*_ACTION_ROLES), trace.loader.fetches))
     if not len(rows):
         rows = tree.by_start(outside_graphs(tree.outermost(Role.GRAPH_RUN)))
         return Actions(trace, rows, events.names_of(rows), are_graph_runs=True)
-    calls = rows[~tree.plays(rows, Role.EAGER)]
+    calls = rows[~tree.plays(rows, Role.EAGER, Role.INPUT_WAIT)]
     busy = np.bincount(events.line[calls], events.duration_ps(calls)) if len(calls) else np.bincount(events.line[rows])
     rows = rows[events.line[rows] == busy.argmax()]
     return Actions(trace, rows, action_names(trace, rows), are_graph_runs=False)

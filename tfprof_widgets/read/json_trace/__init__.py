@@ -1,0 +1,25 @@
+"""Chrome-trace JSON into the same columns as an xplane.
+
+`records` parses it, `slices` applies the format's own rules, and a module for each producer
+puts the result in an xplane's terms.
+"""
+
+from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.read.events import Events
+from tfprof_widgets.read.json_trace import converted, exported, pytorch
+from tfprof_widgets.read.json_trace.assembly import assemble
+from tfprof_widgets.read.json_trace.records import TraceError, read_records
+from tfprof_widgets.read.json_trace.slices import find_slices
+
+
+def read_json_trace(data: bytes, source: str) -> Events:
+    """`source` names the file in errors."""
+    try:
+        draft = find_slices(read_records(data))
+        for producer in (exported, pytorch, converted):
+            if producer.wrote(draft):
+                producer.translate(draft)
+                break
+    except TraceError as error:
+        raise ProfileError(f"Cannot read {source}: {error}") from None
+    return assemble(draft)

@@ -1,0 +1,81 @@
+"""Our own `export_trace`, whose header says which line of the capture each thread came from."""
+
+from collections.abc import Mapping
+
+import msgspec
+import numpy as np
+
+from tfprof_widgets.read.events import Events
+from tfprof_widgets.read.json_trace.converted import restore_names
+from tfprof_widgets.read.json_trace.draft import Draft, Thread
+from tfprof_widgets.read.json_trace.records import TraceError, header_field
+
+HEADER_KEY = "tfprof"
+
+
+class ExportedLine(msgspec.Struct):
+    plane: str
+    id: int
+    name: str
+    tids: list[int]
+
+
+class ExportedHost(msgspec.Struct):
+    name: str
+    framework: str | None
+    offset_ps: int
+    planes: dict[str, dict[str, int | float | str]]
+    """Each one's stats."""
+    lines: list[ExportedLine]
+    errors: list[str]
+    warnings: list[str]
+
+
+def describe_host(name: str, events: Events, offset_ps: int, tids: Mapping[int, list[int]]) -> ExportedHost:
+    """`tids` has the threads that each line was written to, by the line's first row."""
+    planes = {
+        plane.name: {
+            stat: value for stat in plane.stat_names if isinstance(value := plane.stat(stat), int | float | str)
+        }
+        for plane in events.planes
+    }
+    lines = [
+        ExportedLine(events.planes[line.plane].name, line.id, line.name, tids.get(line.rows.start, []))
+        for line in events.lines
+        if line.rows.stop > line.rows.start
+    ]
+    return ExportedHost(name, events.framework, offset_ps, planes, lines, events.errors, events.warnings)
+
+
+def wrote(draft: Draft) -> bool:
+    return HEADER_KEY in draft.header
+
+
+def translate(draft: Draft) -> None:
+    """The tracks that were derived are left out, to be derived again."""
+    hosts = header_field(draft.header, HEADER_KEY, list[ExportedHost])
+    if not hosts or not abs(draft.origin_ps - hosts[0].offset_ps) < 2**60:
+        raise TraceError(f'its "{HEADER_KEY}" key is damaged. Export the trace again.')
+    host = hosts[0]
+    lines = {
+        str(tid): Thread("", str(number), line.name, line.plane, line.id)
+        for number, line in enumerate(host.lines)
+        for tid in line.tids
+    }
+    draft.is_event &= np.array([thread.tid in lines for thread in draft.threads], bool)[draft.thread]
+    draft.move(np.flatnonzero(draft.is_event), lambda thread: lines[thread.tid])
+    draft.count_from(host.offset_ps)
+    restore_names(draft)
+    rows = draft.arguments.rows("cat")
+    categories = draft.arguments.texts("cat", rows)
+    draft.categories.codes[rows] = categories.codes + len(draft.categories.labels)
+    draft.categories.labels.extend(categories.labels)
+    draft.framework, draft.start_unix_ns = host.framework, None
+    draft.plane_stats = {name: dict(stats) for name, stats in host.planes.items()}
+    draft.errors += host.errors
+    draft.warnings += host.warnings
+    if len(hosts) > 1:
+        draft.errors.append(
+            f"This trace is partial: the file holds {len(hosts)} hosts, and only {host.name} is read. "
+            "Export each to a file of its own, with `export_trace(path, host=...)`."
+        )
