@@ -26,6 +26,7 @@ def gpu_host(steps, ops, *, gpus=2, names=400, batch=8, later_ms=0, wait_ms=2):
             allocation_bytes=_BLOCK,
             requested_bytes=_BLOCK,
             bytes_allocated=heap,
+            bytes_reserved=0,
             bytes_available=_CAPACITY - heap,
         )
 

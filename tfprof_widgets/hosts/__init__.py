@@ -1,6 +1,8 @@
 """A run's hosts: the small tables of all, and the events of as many as is reasonable."""
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -20,7 +22,7 @@ from tfprof_widgets.read.runs import HostFile
 KEPT_FILE_BYTES = 256 * 2**20
 """A run of up to this size stays in memory whole. Of a larger one, half as much does, and the host used last."""
 
-_READ_AT_ONCE_BYTES = 256 * 2**20
+_READ_AT_ONCE_BYTES = 160 * 2**20
 _USUAL_GZIP_RATIO = 8
 _ONE_CAPTURE_NS = 3600 * 10**9
 _POLL_S = 0.05
@@ -54,6 +56,8 @@ class Hosts:
                 self._digests[name] = rest
             else:
                 self._readings[name] = rest
+        if self._digests:
+            _return_free_memory()
         if not self.summaries:
             raise ProfileError("\n".join(dict.fromkeys(self.unreadable.values())))
 
@@ -124,6 +128,7 @@ class Hosts:
             if oldest not in self._digests:
                 self._digests[oldest] = self._readings[oldest].digest()
             del self._readings[oldest]
+            _return_free_memory()
 
     def _on_threads(
         self, files: list[HostFile], progress: Progress
@@ -146,7 +151,8 @@ class Hosts:
             finally:
                 stages[index] = 1.0, ""
 
-        pool = ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, _READ_AT_ONCE_BYTES // max(expected))))
+        at_once = len(files) if room_bytes else max(1, _READ_AT_ONCE_BYTES // max(expected))
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, at_once))
         try:
             futures = [pool.submit(read, index) for index in range(len(files))]
             while wait(futures, _POLL_S).not_done:
@@ -160,6 +166,12 @@ class Hosts:
 
 def _summary_and_digest(reading: Reading) -> tuple[HostSummary, Digest]:
     return reading.answer(summarize), reading.digest()
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, so the next host would otherwise come on top of it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _keep_latest(cache: dict[_Key, Any], used: _Key, size_of: Callable[[_Key], int]) -> None:

@@ -50,7 +50,7 @@ class _Archive:
         return self._times.get(entry.key)
 
     def shown(self, entry: Entry) -> str:
-        return f"{_tidy(entry.key)} in {self._name}"
+        return f"{self._name}/{_tidy(entry.key)}"
 
     def directory(self, entry: Entry) -> str:
         return self._name
