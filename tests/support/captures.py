@@ -11,6 +11,8 @@ from tfprof_widgets import load
 REPOSITORY = Path(__file__).parents[2]
 SHARED = REPOSITORY.parent / "shared" / "captures"
 DEMO = REPOSITORY / "tfprof_widgets" / "demo"
+TRACES = REPOSITORY / "tests" / "traces"
+"""What `workloads.torch_loops` recorded with PyTorch 2.13."""
 
 READABLE = sorted({path.parents[3].name for path in SHARED.rglob("*.xplane.pb")} - {"tpu-inference-utf8-damaged"})
 

@@ -20,7 +20,7 @@ class DatasetLoop(NamedTuple):
 
 def find_dataset_loop(tree: Tree) -> DatasetLoop:
     events = tree.events
-    is_reduce = np.array([name.startswith("ReduceIterator::") for name in events.names])
+    is_reduce = np.array([name.startswith("ReduceIterator::") for name in events.names], bool)
     rows = tree.rows(Role.ITERATOR)
     rows = rows[is_reduce[events.name[rows]]]
     names = events.names_of(rows)

@@ -34,6 +34,12 @@ def find_loader(tree: Tree) -> Loader:
     return Loader(fetches, tree.events.names_of(fetches).contain("MultiProcessing"))
 
 
+def optimizer_steps(tree: Tree) -> Rows:
+    rows = _rows(tree, Role.OTHER)
+    rows = rows[tree.events.names_of(rows).contain(r"^Optimizer\.step#")]
+    return rows[tree.enclosing_among(rows) < 0] if len(rows) else rows
+
+
 def host_op(name: str) -> Op:
     """An op has no name but its type."""
     return Op(name, DATASET_TYPE if name.startswith("enumerate(") else name)

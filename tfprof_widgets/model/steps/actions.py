@@ -51,12 +51,17 @@ class Actions:
 
     @cached_property
     def makes_iterator(self) -> Mask:
-        return self.names.contain("^(MakeIterator|MultiDeviceIteratorInit)$")
+        # All that a new pass over a PyTorch loader leaves is the drawing of its seed, just before a fetch.
+        seeds = self.names.contain("^aten::random_$") & np.roll(self.is_fetch, -2)
+        return self.names.contain("^(MakeIterator|MultiDeviceIteratorInit)$") | seeds
 
     @cached_property
     def is_work(self) -> Mask:
         """Not the plumbing around an iterator."""
-        return ~self.names.contain("Iterator|^Optional|Dataset|^_EagerConst$") & ~self.is_fetch
+        return (
+            ~self.names.contain("Iterator|^Optional|Dataset|^_EagerConst$|^aten::(empty|random_|item)$")
+            & ~self.is_fetch
+        )
 
     @cached_property
     def weight_ps(self) -> Floats:

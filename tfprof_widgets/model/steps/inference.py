@@ -10,12 +10,17 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.arrays import Ints, Mask, maxima_by, run_starts, sums_by
+from tfprof_widgets.model.pytorch import optimizer_steps
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.steps.actions import Actions, action_names
 from tfprof_widgets.model.steps.windows import new_steps, window_at
 from tfprof_widgets.model.trace import Trace
+from tfprof_widgets.read.events import PYTORCH
 
-_KERAS_CALL = r"^((train|test|predict)_function|one_step_on_(data|iterator)\w*|multi_step_on_(data|iterator))$"
+_KERAS_CALL = (
+    r"^((train|test|predict)_function|one_step_on_(data|iterator)\w*|multi_step_on_(data|iterator)"
+    r"|__inference_(train|test|predict)_function_\d+)$"  # TensorFlow 2.2 records no call around the function
+)
 
 _SIGNIFICANT = 0.05
 """The share of the work below which an action is a helper, such as a random key or a metric."""
@@ -38,7 +43,9 @@ def infer_steps(trace: Trace, actions: Actions) -> pd.DataFrame:
         return steps
     if len((cores := _after_each_fetch(actions)).first) > 1:
         return _around(cores, actions, lead=0)
-    if len((cores := _repeated_work(actions)).first) > 1:
+    if len((cores := _until_each_update(trace, actions)).first) > 1:
+        return _around(cores, actions, lead=0)
+    if len((cores := _repeated_work(actions)).first) > 1 and (trace.framework != PYTORCH or _is_a_loop(cores, actions)):
         return _around(cores, actions, lead=_lead(cores, actions))
     return new_steps(_NONE.first, _NONE.last, [], "inferred")
 
@@ -77,6 +84,8 @@ def _after_each_fetch(actions: Actions) -> _Cores:
         if main_calls > _MOST_CALLS_PER_FETCH * len(fetches):
             return _NONE
         works = calls > 0
+    elif len(actions.trace.loader.fetches):
+        works = weight_ps > 0
     else:
         works = weight_ps > _SIGNIFICANT * np.quantile(weight_ps, 0.75)
     # A failed fetch ends a pass, whatever follows it before the next iterator is made.
@@ -88,6 +97,21 @@ def _after_each_fetch(actions: Actions) -> _Cores:
     last = maxima_by(segment[significant], significant, np.zeros(segment[-1] + 1, np.int64))[segment[fetches[works]]]
     cores = _Cores(firsts, last)
     return _without_epoch_ends(cores, actions, run_starts(passes[works][::-1])[::-1])
+
+
+def _until_each_update(trace: Trace, actions: Actions) -> _Cores:
+    """A step ends with its optimizer's update. What the first has beyond the second's length is set-up."""
+    last = np.unique(np.searchsorted(actions.start_ps, trace.events.end_ps[optimizer_steps(trace.tree)])) - 1
+    last = last[last >= 0]
+    return _Cores(np.append(max(2 * last[0] - last[1] + 1, 0), last[:-1] + 1), last) if len(last) > 1 else _NONE
+
+
+def _is_a_loop(cores: _Cores, actions: Actions) -> bool:
+    """Where every op is an action, something always repeats. A loop's turns are alike, and hold most of them."""
+    lengths, counts = np.unique(np.diff(cores.first), return_counts=True)
+    return bool(
+        len(cores.first) > 2 and 2 * (lengths * (counts + 1))[counts.argmax()] > len(actions) and counts.max() > 1
+    )
 
 
 def _without_epoch_ends(cores: _Cores, actions: Actions, ends_pass: Mask) -> _Cores:

@@ -38,8 +38,6 @@ def label_phases(steps: pd.DataFrame, trace: Trace, actions: Actions) -> pd.Data
     phase = np.array([named[function] for function in functions], object)
     restarts = _restarts(steps, actions)
     inferred = (steps["source"] == "inferred").to_numpy()
-    if len(trace.loader.fetches) and inferred.all():  # a loader's new pass leaves no event, but gradients stop
-        restarts[1:] |= run_starts(_run(steps, trace, lambda op: op.is_backward))[1:]
     if (inferred & (phase == "")).any():
         # Keras traces again for a short last batch, so there a new function is not a new pass.
         function_matters = ~(steps["is_keras"].to_numpy() & restarts.any())

@@ -20,6 +20,10 @@ def read_json_trace(data: bytes, source: str) -> Events:
             if producer.wrote(draft):
                 producer.translate(draft)
                 break
+        else:
+            draft.warnings.append(
+                "The trace has no sign of TensorFlow, JAX or PyTorch, so only its timeline tells much."
+            )
     except TraceError as error:
         raise ProfileError(f"Cannot read {source}: {error}") from None
     return assemble(draft)

@@ -38,6 +38,9 @@ def translate(draft: Draft) -> None:
     _unnumber_steps(draft)
     _link_executors(draft)
     _mark_kernels(draft)
+    _credit_kernels(draft)
+    planes = filter(None, (_PLANE.match(process.name) for process in draft.processes.values()))
+    draft.plane_stats = {plane[0]: {} for plane in planes}
     if MOST_EVENTS <= len(rows) < MOST_EVENTS + _TIES:
         draft.errors.append(
             f"This trace is partial: its writer keeps only the first {MOST_EVENTS:,} events, which end "
@@ -80,3 +83,12 @@ def _mark_kernels(draft: Draft) -> None:
     )
     rows = np.flatnonzero(draft.is_event & is_stream[draft.thread] & ~draft.names.contain("(?i)^(Mem(cpy|set)|Copy)"))
     draft.arguments.put("kernel_details", rows[~draft.arguments.has("kernel_details", rows)], "")
+
+
+def _credit_kernels(draft: Draft) -> None:
+    """Early versions leave out a kernel's op, but not the stack of annotations that begins with it."""
+    rows = np.setdiff1d(draft.arguments.rows("annotation"), draft.arguments.rows("tf_op"))
+    stacks = draft.arguments.texts("annotation", rows)
+    ops = Texts(stacks.codes, [re.split("#|::", stack)[0] for stack in stacks.labels])
+    named = ops.contain(".")
+    draft.arguments.put("level 0", rows[named], Texts(ops.codes[named], ops.labels))

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfprof_widgets.arrays import Ints, Rows, distinct
 from tfprof_widgets.read.events import DERIVED_LINE_IDS, PYTORCH, Texts
-from tfprof_widgets.read.json_trace.draft import Draft, Thread
+from tfprof_widgets.read.json_trace.draft import HOST_PLANE, Draft, Thread
 from tfprof_widgets.read.json_trace.pytorch_memory import translate_memory
 from tfprof_widgets.read.json_trace.records import header_field
 
@@ -36,7 +36,11 @@ class _Device(msgspec.Struct, rename="camel"):
 
 
 def wrote(draft: Draft) -> bool:
-    return bool("deviceProperties" in draft.header or len(draft.in_category(f"{_OPS}|cuda_runtime|python_function")))
+    return bool(
+        "deviceProperties" in draft.header
+        or len(draft.named("^PyTorch Profiler"))
+        or len(draft.in_category(f"{_OPS}|{_ANNOTATIONS}|cuda_runtime|python_function"))
+    )
 
 
 def translate(draft: Draft) -> None:
@@ -76,7 +80,8 @@ def _tell_ops_from_annotations(draft: Draft) -> Rows:
 
 
 def _number_steps(draft: Draft) -> None:
-    rows = np.intersect1d(draft.named(r"^ProfilerStep#\d+$"), draft.in_category(f"{_OPS}|{_ANNOTATIONS}"))
+    rows = draft.named(r"^ProfilerStep#\d+$")
+    rows = rows[draft.categories.contain(f"^({_OPS}|{_ANNOTATIONS})$")[rows]]
     names = draft.names_of(rows)
     draft.arguments.put("step_num", rows, Texts(names.codes, [name.partition("#")[2] for name in names.labels]))
     draft.arguments.put("graph_type", rows, "ProfilerStep")
@@ -113,8 +118,7 @@ def _place_on_devices(draft: Draft, devices: dict[int, _Device]) -> None:
 
         draft.move(rows, on_its_gpu)
 
-    work = draft.in_category(_DEVICE_WORK)
-    place(work)
+    place(draft.in_category(_DEVICE_WORK))
     for category, title in _BESIDE_A_STREAM.items():
         place(draft.in_category(category), title, DERIVED_LINE_IDS[-1])
 
@@ -125,7 +129,11 @@ def _place_on_devices(draft: Draft, devices: dict[int, _Device]) -> None:
 
     draft.move(np.flatnonzero(draft.is_event), on_another_device)
     # A process sees all of its machine's GPUs, and leaves the others to other ranks.
-    used = {draft.threads[thread].plane for thread in np.unique(draft.thread[work]).tolist()}
+    planes = {draft.threads[thread].plane for thread in np.unique(draft.thread[draft.is_event]).tolist()}
+    used = {plane for plane in planes if plane.startswith("/device:GPU:")}
+    others = sorted(plane.removeprefix("/device:") for plane in planes - used - {HOST_PLANE})
     for number, device in devices.items():
-        if (plane := f"/device:GPU:{number}") in used or (not used and number == min(devices)):
+        if (plane := f"/device:GPU:{number}") in used or (not used and not others and number == min(devices)):
             draft.plane_stats[plane] = {"gpu_device_name": device.name}
+    if others:
+        draft.errors.append(f"The trace has events of {', '.join(others)}, which are drawn but count in no figure.")

@@ -16,7 +16,7 @@ from tfprof_widgets.arrays import Floats, Ints, Mask
 from tfprof_widgets.read.events import Texts
 from tfprof_widgets.read.json_trace.arguments import Arguments, factorize
 
-_BATCH = 5_000
+_BATCH = 2_000
 """Only so many records are Python objects at a time."""
 _UNTIMED = decimal.Decimal(-(2**62))
 # A float holds a Unix time in microseconds only to a quarter of one.
@@ -116,8 +116,9 @@ def _parse(data: bytes) -> Records:
         part = slice(first, first + _BATCH)
         records = _decoded(listed[part], first)
         for field, known in labels.items():
-            own_codes, own = factorize(["" if value is None else value for value in map(attrgetter(field), records)])
-            codes[field][part] = np.array([known.setdefault(str(label), len(known)) for label in own])[own_codes]
+            own_codes, own = factorize(list(map(attrgetter(field), records)))
+            numbers = [known.setdefault(str(label), len(known)) for label in own]
+            codes[field][part] = np.array([*numbers, 0])[own_codes]  # a null's code is -1
         whole_us[part], rest_ps[part] = _times(map(attrgetter("ts"), records))
         duration_us[part] = list(map(attrgetter("dur"), records))
         arguments.extend(first, [record.args or {} for record in records])
