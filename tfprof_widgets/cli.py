@@ -1,17 +1,21 @@
-"""The `tfprof` command. It exits with 0 when all is well and 2 on bad input."""
+"""The `tfprof` command. It exits with 0 when all is well, 1 on a regression and 2 on bad input."""
 
 import argparse
 import os
 import signal
 import sys
+import traceback
 import webbrowser
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
+from tfprof_widgets.comparison import THRESHOLD_PCT, compare
 from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.files import write_whole
 from tfprof_widgets.profile import TABLES, TRACE_BUDGET_MB, Profile, list_runs, load
 from tfprof_widgets.recording.checks import doctor
 from tfprof_widgets.recording.frameworks import PROFILERS
@@ -21,22 +25,34 @@ from tfprof_widgets.text import printable, to_csv
 
 DEMO = Path(__file__).parent / "demo"
 
-_Command = Callable[[argparse.Namespace], None]
+_Command = Callable[[argparse.Namespace], int | None]
+"""It may return an exit code."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options, code = _parser().parse_args(arguments), None
     try:
-        options.command(options)
-        sys.stdout.flush()
+        with _closed_pipe_ignored():
+            code = options.command(options)
     except ProfileError as error:
         print(f"tfprof: {printable(str(error))}", file=sys.stderr)
         return 2
-    except BrokenPipeError:  # as in `tfprof table steps logs | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    return 0
+    except Exception:  # Python's own exit code would read as a regression
+        traceback.print_exc()
+        return 2
+    return code or 0
+
+
+@contextmanager
+def _closed_pipe_ignored() -> Iterator[None]:
+    """As in `tfprof table steps logs | head`."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -74,9 +90,33 @@ def _parser() -> argparse.ArgumentParser:
     demo.set_defaults(trace_budget_mb=TRACE_BUDGET_MB)
     demo.add_argument("-o", "--output", default="tfprof-demo.html", help="default: %(default)s")
     demo.add_argument("--no-open", dest="open", action="store_false", help="only write the file")
+    _add_compare_arguments(add("compare", _compare))
     _add_capture_arguments(add("capture", _capture))
     add("doctor", _doctor).add_argument("--framework", choices=list(PROFILERS), help="default: the first installed")
     return parser
+
+
+def _add_compare_arguments(parser: argparse.ArgumentParser) -> None:
+    def percentage(text: str) -> float:
+        return float(text.removesuffix("%"))
+
+    parser.add_argument("before", help="a log directory, run directory or file")
+    parser.add_argument("after", nargs="?", help="likewise (default: compare the two newest runs below BEFORE)")
+    for side in ("before", "after"):
+        parser.add_argument(f"--{side}-run", metavar="NAME", help="a name from `tfprof runs`")
+    parser.add_argument(
+        "--fail-above",
+        type=percentage,
+        default=THRESHOLD_PCT,
+        metavar="PERCENT",
+        help="exit with 1 if it is slower by more than this, and than the noise (default: %(default)s%%)",
+    )
+    parser.add_argument(
+        "--batch-sizes", type=int, nargs=2, metavar=("BEFORE", "AFTER"), help="where the captures do not record them"
+    )
+    parser.add_argument("--format", choices=("text", "markdown"), default="text", help="what to print")
+    parser.add_argument("--markdown", metavar="FILE", help="also write a comment for a pull request to this file")
+    parser.add_argument("-o", "--html", metavar="FILE", help="also write the report to this file")
 
 
 def _add_capture_arguments(parser: argparse.ArgumentParser) -> None:
@@ -125,6 +165,34 @@ def _summary(options: argparse.Namespace) -> None:
     from tfprof_widgets.views.summary import Summary
 
     Summary(_load(options)).print(Console())
+
+
+def _compare(options: argparse.Namespace) -> int:
+    """Compare two runs, and exit with 1 on a regression."""
+    from rich.console import Console
+
+    from tfprof_widgets.views.comparison.digest import digest
+
+    comparison = compare(
+        options.before,
+        options.after,
+        threshold_pct=options.fail_above,
+        before_run=options.before_run,
+        after_run=options.after_run,
+        batch_sizes=options.batch_sizes,
+    )
+    if options.html:
+        print(f"Wrote {comparison.export_html(options.html)}", file=sys.stderr)
+    if options.markdown:
+        print(f"Wrote {write_whole(options.markdown, [comparison.to_markdown()])}", file=sys.stderr)
+    with _closed_pipe_ignored():
+        if options.format == "markdown":
+            print(comparison.to_markdown(), end="")
+        elif sys.stdout.isatty():
+            digest(comparison).print(Console())
+        else:
+            print(digest(comparison).text(), end="")
+    return int(comparison.regressed)
 
 
 def _table(options: argparse.Namespace) -> None:

@@ -1,19 +1,23 @@
-"""The dashboard as one HTML file: the same front end, with every answer embedded beforehand."""
+"""A dashboard or a comparison as one HTML file: the same front end, with every answer embedded beforehand."""
 
 import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tfprof_widgets.views.blocks import Block
 from tfprof_widgets.views.codec import encode
-from tfprof_widgets.views.summary import Summary
-from tfprof_widgets.views.tabs import PLOTLY, TABS, answer, every_request, outline, plotly_packet
+from tfprof_widgets.views.comparison import tabs
+from tfprof_widgets.views.comparison.digest import digest
+from tfprof_widgets.views.summary import Digest, Summary
+from tfprof_widgets.views.tabs import PLOTLY, TABS, Parameters, answer, every_request, outline, plotly_packet
 from tfprof_widgets.views.trace_packing import pack_trace
 
 if TYPE_CHECKING:
+    from tfprof_widgets.comparison import Comparison
     from tfprof_widgets.profile import Profile
 
 # plotly.js is unpacked and evaluated in the page. Nothing may be fetched.
@@ -31,6 +35,7 @@ _HEAD = """<!doctype html>
 <noscript>{summary}</noscript>
 <main id="report" data-state="{state}"></main>
 """
+_OPENING = {"tab": "Overview", "host": None, "theme": "auto", "_selected": {"tab": "", "rows": []}}
 
 
 def _embedded(requests: list[tuple[str, object]], packet: bytes) -> str:
@@ -42,11 +47,8 @@ def _embedded(requests: list[tuple[str, object]], packet: bytes) -> str:
 def _first_state(profile: "Profile") -> dict[str, object]:
     return {
         **{name: value for tab in TABS.values() for name, value in tab.choices(profile, None)[0].items()},
-        "tab": next(iter(TABS)),
+        **_OPENING,
         "run": profile.run,
-        "host": None,
-        "theme": "auto",
-        "_selected": {"tab": "", "rows": []},
         # A report is passed around, so it leaves out where the capture was kept.
         "_outline": outline(profile, list(TABS), "path/to/logs", [profile.run]),
     }
@@ -54,23 +56,40 @@ def _first_state(profile: "Profile") -> dict[str, object]:
 
 def report(profile: "Profile", trace_budget_mb: float) -> Iterator[str]:
     """The page, in parts."""
+    views = ((name, parameters, answer(profile, name, parameters)) for name, parameters in every_request(profile))
+    # Base64 makes four characters of three bytes. Each host's share of the budget follows its size.
+    events = profile.environment().set_index("host")["events"] + 1
+    budgets = trace_budget_mb * 1e6 * 3 / 4 * events / events.sum()
+    traces = (packed for host in profile.hosts for packed in pack_trace(profile, host, budgets[host]))
+    return _page(f"Profile of {profile.run}", Summary(profile), _first_state(profile), views, traces)
+
+
+def comparison_report(comparison: "Comparison") -> Iterator[str]:
+    paths = "path/to/before", "path/to/after"
+    state = {**_OPENING, "run": tabs.title(comparison), "_outline": tabs.outline(comparison, paths)}
+    views = ((name, {}, tabs.answer(comparison, name)) for name in tabs.TABS)
+    return _page(tabs.title(comparison), digest(comparison), state, views)
+
+
+def _page(
+    title: str,
+    without_script: Digest,
+    state: Parameters,
+    views: Iterable[tuple[str, Parameters, Block]],
+    packets: Iterable[tuple[str, object, bytes]] = (),
+) -> Iterator[str]:
     script = (Path(__file__).parent / "static" / "report.js").read_text(encoding="utf-8")
     yield _HEAD.format(
         policy=_POLICY.format(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
-        title=html.escape(f"Profile of {profile.run}"),
-        summary=Summary(profile).html(),
-        state=html.escape(json.dumps(_first_state(profile))),
+        title=html.escape(title),
+        summary=without_script.html(),
+        state=html.escape(json.dumps(state)),
     )
     requests_of: dict[bytes, list[tuple[str, object]]] = {plotly_packet(): [(PLOTLY, {})]}
-    for name, parameters in every_request(profile):
-        requests_of.setdefault(encode(answer(profile, name, parameters), level=6), []).append((name, parameters))
+    for name, parameters, view in views:
+        requests_of.setdefault(encode(view, level=6), []).append((name, parameters))
     for packet, requests in requests_of.items():
         yield _embedded(requests, packet)
-    # Base64 makes four characters of three bytes. Each host's share of the budget follows its size.
-    events = profile.environment().set_index("host")["events"] + 1
-    for host in profile.hosts:
-        for name, parameters, packet in pack_trace(
-            profile, host, trace_budget_mb * 1e6 * 3 / 4 * events[host] / events.sum()
-        ):
-            yield _embedded([(name, parameters)], packet)
+    for name, request, packet in packets:
+        yield _embedded([(name, request)], packet)
     yield f"<script>{script}</script>\n</body>\n</html>\n"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.tensor_cores import is_eligible, uses_tensor_cores
-from tfprof_widgets.arrays import PS_PER_US, Ints, distinct, sums_by
+from tfprof_widgets.arrays import PS_PER_US, Ints, Rows, distinct, sums_by
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.op_names import UNKNOWN_TYPE, Op
@@ -53,11 +53,15 @@ def _launch_shape(details: str) -> tuple[object, ...]:
     )
 
 
+def kernel_rows(host: Host) -> Rows:
+    rows = host.trace.events.having("kernel_details")
+    rows = rows[host.trace.tree.in_lane(rows, Lane.STREAM)]
+    return rows[host.trace.events.duration_ps(rows) >= _SHORTEST_KERNEL_PS]
+
+
 def kernel_times(host: Host) -> pd.DataFrame:
     trace, events = host.trace, host.trace.events
-    rows = events.having("kernel_details")
-    rows = rows[trace.tree.in_lane(rows, Lane.STREAM)]
-    rows = rows[events.duration_ps(rows) >= _SHORTEST_KERNEL_PS]
+    rows = kernel_rows(host)
     names, details, equations = (
         events.names_of(rows),
         events.texts("kernel_details", rows),

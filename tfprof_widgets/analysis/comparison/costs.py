@@ -1,0 +1,47 @@
+"""What a run pays once, and in each epoch, beside its steady steps."""
+
+import numpy as np
+import pandas as pd
+
+from tfprof_widgets.analysis.capture_time import capture_time
+from tfprof_widgets.analysis.comparison.side import Side
+from tfprof_widgets.analysis.comparison.tables import with_change
+from tfprof_widgets.analysis.step_times import STEADY
+from tfprof_widgets.analysis.summary import HostSummary
+from tfprof_widgets.model.steps.phases import main_phase
+
+
+def cost_changes(before: Side, after: Side) -> pd.DataFrame:
+    """A cost of an epoch is for one epoch, and unknown where the capture does not hold it."""
+    parts = pd.concat([capture_time(side.hosts) for side in (before, after)]).drop_duplicates("part")
+    parts = parts[(parts["cost"] != STEADY) & (parts["part"] != "no_steps")]
+    table = parts[["part", "label", "cost"]].sort_values("cost", kind="stable", ignore_index=True)
+    for column, side in (("before_ms", before), ("after_ms", after)):
+        costs_ms = [_costs_ms(host, table["part"]) for host, _ in side.training]
+        table[column] = pd.DataFrame(costs_ms, columns=table["part"], dtype=float).mean().to_numpy()
+    return with_change(table, "ms")
+
+
+def steps_in_an_epoch(side: Side) -> float:
+    """Of the longest that the capture holds, whole or not."""
+    steps = side.headline.slowest
+    return float(steps[steps["phase"].isin(side.headline.steps["phase"])].groupby("epoch").size().max())
+
+
+def _costs_ms(host: HostSummary, parts: "pd.Series[str]") -> dict[str, float]:
+    steps = host.steps
+    whole_ms = dict.fromkeys(parts, 0.0) | dict(capture_time([host])[["part", "time_ms"]].to_numpy())
+    main = steps["phase"] == main_phase(steps["phase"].to_numpy())
+    opens = ~steps["follows_its_like"]
+    epochs, validations = (opens & main).sum(), (opens & ~main).sum()
+    # A warm-up step of validation stands for an ordinary one in later epochs.
+    ordinary = (~main & ~steps["warmup"]).sum()
+    validation_ms = whole_ms.get("validation", 0) / ordinary * (~main).sum() / validations if ordinary else np.nan
+    # Each kind of change-over, as from training to validation, happens once in an epoch.
+    change_overs_ms = steps["gap_ms"][opens].groupby([steps["phase"].shift()[opens], steps["phase"][opens]]).mean()
+    return {
+        **whole_ms,
+        "epoch_starts": whole_ms.get("epoch_starts", 0) / epochs if epochs > 1 else np.nan,
+        "validation": validation_ms if validations or epochs < 2 else 0,
+        "between_epochs": change_overs_ms.sum() if epochs > 1 else np.nan,
+    }

@@ -1,0 +1,1 @@
+"""A comparison as sentences, as tabs, and as text."""
