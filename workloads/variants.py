@@ -1,10 +1,8 @@
 """One Keras model, built anew and changed in one way at a time, for comparisons."""
 
 import time
-from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from workloads import Truth
@@ -33,8 +31,3 @@ def four_batches_a_call(logdir: str) -> Truth:
 
 def larger_batches(logdir: str) -> Truth:
     return _profile_fit(logdir, _dense(), _batches(12, size=1024))
-
-
-def arrays(logdir: str) -> Truth:
-    features: Any = np.ones((1000, 64), "float32")
-    return _profile_fit(logdir, _dense(), features, y=features[:, :1], batch_size=96)

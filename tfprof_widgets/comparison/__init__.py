@@ -17,7 +17,7 @@ from tfprof_widgets.analysis.comparison.side import Side
 from tfprof_widgets.analysis.comparison.tables import memory_changes, step_changes
 from tfprof_widgets.analysis.comparison.unit import CAPTURE, BatchSizes, common_unit
 from tfprof_widgets.analysis.comparison.verdict import REGRESSED, TOO_FEW_STEPS, Judgement, judge
-from tfprof_widgets.analysis.comparison.work_changes import kernel_changes, op_changes
+from tfprof_widgets.analysis.comparison.work_changes import kernel_changes, layer_changes, op_changes
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.files import write_whole
 from tfprof_widgets.profile import Profile, load
@@ -182,7 +182,7 @@ class Comparison:
 
     @cached_property
     def _layers(self) -> pd.DataFrame:
-        return op_changes(self.sides, self.unit)
+        return layer_changes(self.sides, self.unit)
 
     @cached_property
     def _kernels(self) -> pd.DataFrame:

@@ -95,11 +95,12 @@ def t_quantile(freedom: float) -> float:
 
 
 def _correlation(deviations: Floats) -> float:
-    """Between neighbouring steps, corrected for the bias of a short series."""
+    """Between neighbouring steps, without the bias of a short series, and half a standard error on the safe side."""
     if not (energy := deviations @ deviations):
         return 0
     seen = deviations[1:] @ deviations[:-1] / energy
-    return float(np.clip(seen + (1 + 3 * seen) / len(deviations), 0, _MOST_CORRELATION))
+    count = len(deviations)
+    return float(np.clip(seen + (1 + 3 * seen) / count + 0.5 / math.sqrt(count), 0, _MOST_CORRELATION))
 
 
 def _variance_beside(own: Estimate, other: Estimate) -> float:

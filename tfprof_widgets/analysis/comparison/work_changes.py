@@ -12,22 +12,38 @@ from tfprof_widgets.analysis.comparison.tables import with_change
 from tfprof_widgets.analysis.comparison.unit import CAPTURE, Unit
 from tfprof_widgets.analysis.comparison.work import SteadyWork
 from tfprof_widgets.analysis.data.stages import merged_name
+from tfprof_widgets.analysis.layers import PART_COLUMNS, layer_stats
 
 BOTH, NEW, VANISHED = "both", "new", "vanished"
 
+_OP_FLAGS = ["eager", "input", "communication"]
+_OP_KEY = ["side", "type", "name", *_OP_FLAGS]
 _CONTROL_FLOW = re.compile(r"^((while|body|cond|then|else|(Stateful)?PartitionedCall)?(_\d+)?/)+")
 
 
 def op_changes(sides: Sequence[Side], unit: Unit) -> pd.DataFrame:
-    key = ["side", "type", "name", "input", "communication"]
-    old, new = _per_unit(sides, unit, lambda work: work.ops[work.ops["count"] > 0], key, {"self_us": "us"})
-    table = _changes(old, new, key, lambda side, op_type, name, *_: (side, *_scopes(name), f":{op_type}"))
-    return table.assign(**{flag: table.pop(flag).astype(bool) for flag in key[3:]})
+    old, new = _ops(sides, unit)
+    table = _changes(old, new, _OP_KEY, lambda side, op_type, name, *_: (side, *_scopes(name), f":{op_type}"))
+    return table.assign(**{flag: table.pop(flag).astype(bool) for flag in _OP_FLAGS})
+
+
+def layer_changes(sides: Sequence[Side], unit: Unit) -> pd.DataFrame:
+    """A scope's time includes that of the scopes within it."""
+    key, shares = ["side", "name", "depth", "kind"], ["self_us", *PART_COLUMNS]
+    trees = (layer_stats(ops.rename(columns={"us": "self_us"})) for ops in _ops(sides, unit))
+    old, new = (tree.assign(name=tree["layer"], us=tree["total_us"])[[*key, "us", *shares]] for tree in trees)
+    table = _changes(old, new, key, lambda side, name, *_: (side, *name.split("/")))
+    changes = {f"change_{share}": table.pop(f"after_{share}") - table.pop(f"before_{share}") for share in shares}
+    return table.assign(**changes)
 
 
 def kernel_changes(sides: Sequence[Side], unit: Unit) -> pd.DataFrame:
     old, new = _per_unit(sides, unit, lambda work: work.kernels, ["name"], {"total_us": "us", "count": "count"})
     return _changes(old, new, ["name"], lambda name: (name,))
+
+
+def _ops(sides: Sequence[Side], unit: Unit) -> list[pd.DataFrame]:
+    return _per_unit(sides, unit, lambda work: work.ops[work.ops["count"] > 0], _OP_KEY, {"self_us": "us"})
 
 
 def _scopes(name: str) -> list[str]:
@@ -81,4 +97,4 @@ def _by_path(
     numbers: dict[Path, int] = {}
     rows = zip(*(table[column].tolist() for column in key), strict=True)
     groups = table.groupby(np.array([numbers.setdefault(path_of(*row), len(numbers)) for row in rows], np.int64))
-    return groups[key].first().join(groups[amounts].sum()), list(numbers)
+    return groups[key].first().join(groups[amounts].sum().astype(float)), list(numbers)

@@ -60,7 +60,7 @@ def changes(
         y=rows,
         orientation="h",
         width=0.6,
-        marker={"color": colors.tolist(), "line": {"width": 0}},
+        marker={"color": colors.tolist(), "opacity": 0.55 if whiskers else 1, "line": {"width": 0}},
         error_x=whiskers,
         hovertext=[f"{plain(label)}: {signed(ms, duration)}" for label, ms in zip(labels, change_ms, strict=True)],
         hoverinfo="text",

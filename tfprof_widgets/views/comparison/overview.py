@@ -88,13 +88,14 @@ def _figures(comparison: Comparison, memory: pd.DataFrame) -> Block:
 
 def parts_table(comparison: Comparison) -> Block:
     parts = shown_parts(comparison)
-    parts = parts.assign(
-        interval=[interval(low, high, duration) for low, high in zip(parts["low_ms"], parts["high_ms"], strict=True)]
+    judged = (
+        Column("low_ms", f"{CONFIDENCE_PCT}% from", "+ms", "The lower end of the change's confidence interval"),
+        Column("high_ms", "to", "+ms", "Its upper end"),
+        Column("significant", "Past noise", "flag", "The interval excludes zero"),
     )
-    judged = Column("interval", _INTERVAL), Column("significant", "Past noise", "flag", "The interval excludes zero")
     return blocks.table(
         parts,
-        [Column("label", "Part"), *_TIMES, *judged * comparison.is_judged],
+        [Column("label", "Part of the time"), *_TIMES, *judged * comparison.is_judged],
         "Change in time by category",
         colors=[CATEGORY_COLORS.get(part, "transparent") for part in parts["part"]],
         hints=[DEFINITIONS[part] for part in parts["part"]],

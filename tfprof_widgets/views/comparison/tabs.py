@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from tfprof_widgets.analysis.comparison.work_changes import NEW, VANISHED
+from tfprof_widgets.model.scopes import BACKWARD, FORWARD, OPTIMIZER
 from tfprof_widgets.text import short_kernel_name
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column
@@ -28,6 +29,10 @@ TIMES = (
     Column("change_pct", "Relative", "+pct"),
 )
 _NAME = Column("name", "Name", "name", shown="short")
+_PASSES = [
+    Column(f"change_{part}_us", part.capitalize(), "+us", "Its part of the change")
+    for part in (FORWARD, BACKWARD, OPTIMIZER)
+]
 
 
 class Work(NamedTuple):
@@ -48,8 +53,11 @@ class Work(NamedTuple):
         if rows.empty:
             return blocks.view([blocks.card(heading, blocks.empty(self.why_empty))], code)
         top = rows.head(_BARS)
+        sides = top["side"] if "side" in top and top["side"].nunique() > 1 else None
         bars = blocks.chart(
-            charts.changes(top["short"].tolist(), top["change_us"] / 1000),
+            charts.changes(
+                (top["short"] if sides is None else top["short"] + " (" + sides + ")").tolist(), top["change_us"] / 1000
+            ),
             f"The {self.method} that changed most",
             link={"tab": heading},
             points={"name": top["name"].tolist()},
@@ -71,7 +79,7 @@ def turnover(rows: pd.DataFrame) -> str:
 
 WORKS = {
     "Ops": Work("ops", (Column("side", "Side"), Column("type", "Type"), _NAME, *TIMES), NO_OPS),
-    "Layers": Work("layers", (Column("side", "Side"), _NAME, *TIMES), "No op in the compared steps has a name scope."),
+    "Layers": Work("layers", (Column("side", "Side"), _NAME, *TIMES, *_PASSES), NO_OPS),
     "Kernels": Work(
         "kernels",
         (

@@ -17,7 +17,7 @@ from tfprof_widgets.analysis.comparison.verdict import IMPROVED, INCONCLUSIVE, R
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.model.op_names import DATASET_TYPE
 from tfprof_widgets.text import printable
-from tfprof_widgets.units import UNKNOWN, counted, duration, share
+from tfprof_widgets.units import counted, duration, share
 
 if TYPE_CHECKING:
     from tfprof_widgets.comparison import Comparison
@@ -40,8 +40,8 @@ def signed(value: float, written: Callable[[float], str] = share) -> str:
     return "+\N{INFINITY}" if value == math.inf else "+" * bool(value > 0) + written(value)
 
 
-def interval(low: float, high: float, written: Callable[[float], str] = share) -> str:
-    return UNKNOWN if math.isnan(low) else f"{signed(low, written)} to {signed(high, written)}"
+def interval(low: float, high: float) -> str:
+    return f"{signed(low)} to {signed(high)}"
 
 
 def summary(comparison: Comparison) -> str:
@@ -96,7 +96,7 @@ def notes(comparison: Comparison) -> Iterator[str]:
     if comparison.times[0].equals(comparison.times[1]):
         yield "Both runs have exactly the same times, so this is probably one capture twice."
     for name, profile in (("Before", before), ("After", after)):
-        faults = profile.findings().query("kind == 'capture'")
+        faults = profile.findings().query("kind == 'capture' and severity == 'high'")
         yield from (f"{name}: {quoted(message.replace('`', ''))}" for message in faults["message"])
     old, new = (machines(profile.environment()) for profile in (before, after))
     if old != new:
