@@ -35,6 +35,7 @@ _HEAD = """<!doctype html>
 <noscript>{summary}</noscript>
 <main id="report" data-state="{state}"></main>
 """
+_View = tuple[str, Parameters, Block]
 _OPENING = {"tab": "Overview", "host": None, "theme": "auto", "_selected": {"tab": "", "rows": []}}
 
 
@@ -67,7 +68,7 @@ def report(profile: "Profile", trace_budget_mb: float) -> Iterator[str]:
 def comparison_report(comparison: "Comparison") -> Iterator[str]:
     paths = "path/to/before", "path/to/after"
     state = {**_OPENING, "run": tabs.title(comparison), "_outline": tabs.outline(comparison, paths)}
-    views = ((name, {}, tabs.answer(comparison, name)) for name in tabs.TABS)
+    views: Iterator[_View] = ((name, {}, tabs.answer(comparison, name)) for name in tabs.TABS)
     return _page(tabs.title(comparison), digest(comparison), state, views)
 
 
@@ -75,7 +76,7 @@ def _page(
     title: str,
     without_script: Digest,
     state: Parameters,
-    views: Iterable[tuple[str, Parameters, Block]],
+    views: Iterable[_View],
     packets: Iterable[tuple[str, object, bytes]] = (),
 ) -> Iterator[str]:
     script = (Path(__file__).parent / "static" / "report.js").read_text(encoding="utf-8")

@@ -81,7 +81,8 @@ class Comparison:
         self.threshold_pct = threshold_pct
         self.given_batch_sizes = batch_sizes
         self.sides: tuple[Side, Side] = before.side(), after.side()
-        old, new = batch_sizes or [side.batch_size for side in self.sides]
+        recorded = [side.batch_size for side in self.sides]
+        old, new = batch_sizes or recorded
         self.batch_sizes: BatchSizes = old, new
         self.unit = common_unit(*self.sides, self.batch_sizes)
 

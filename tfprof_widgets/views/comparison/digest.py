@@ -86,4 +86,4 @@ def _markdown_table(table: Block) -> str:
     # Even in a code span a pipe ends its cell, and parsers disagree on one that follows a backslash.
     cells = _cells(table, lambda name: re.sub(r"\\(?=\|)", r"\\x5c", quoted(name)).replace("|", "\\|"))
     rules = [":--" if column["format"] in ("text", "name", "flag") else "--:" for column in table["columns"]]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (cells.columns, rules, *cells.to_numpy()))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (list(cells.columns), rules, *cells.to_numpy().tolist()))
