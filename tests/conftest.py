@@ -1,3 +1,4 @@
+import re
 from functools import cache
 from importlib.util import find_spec
 
@@ -10,6 +11,24 @@ from workloads import record
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+_RECORDING_FIXTURES = {"recorded", "captured", "sampled"}
+
+
+def _frameworks_imported_by(notebook):
+    return set(re.findall(r"(?:import|from) (tensorflow|keras|jax)\b", notebook.read_text(encoding="utf-8")))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever records real training is marked `alone`, and a notebook skips without its framework."""
+    for item in items:
+        frameworks = _frameworks_imported_by(item.path) if item.path.suffix == ".ipynb" else ()
+        if frameworks or _RECORDING_FIXTURES & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.alone)
+        for framework in frameworks:
+            item.add_marker(pytest.mark.skipif(not find_spec(framework), reason=f"{framework} is not installed"))
 
 
 @pytest.fixture(scope="session")

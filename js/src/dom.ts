@@ -53,10 +53,23 @@ export function iconButton(name: keyof typeof ICONS, label: string, click: (even
   return h("button", { type: "button", class: "quiet", title: label, "aria-label": label, click }, icon(name));
 }
 
+/** Colab's frames, and pages served over plain HTTP, are denied `navigator.clipboard`. */
+function copy(text: string): void {
+  const fill = (event: ClipboardEvent) => {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  addEventListener("copy", fill, true);
+  const copied = document.execCommand("copy");
+  removeEventListener("copy", fill, true);
+  if (!copied) navigator.clipboard.writeText(text);
+}
+
 export function copyButton(label: string, text: () => string): HTMLButtonElement {
   const button = iconButton("copy", label, (event) => {
     event.stopPropagation();
-    navigator.clipboard.writeText(text());
+    copy(text());
     button.animate([{ background: "var(--selected)" }, {}], 600);
   });
   button.classList.add("copy");

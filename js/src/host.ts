@@ -32,5 +32,7 @@ export interface Store {
 }
 
 export interface Source {
+  /** Sources with the same kernel are busy, or gone, together. */
+  kernel?: string;
   ask<T>(name: string, parameters: Parameters, onProgress?: (done: number, text: string) => void): Promise<T>;
 }

@@ -16,25 +16,31 @@ export interface PlotElement extends HTMLElement {
   on(event: "plotly_unhover", listener: () => void): void;
 }
 
-const page = globalThis as { tfprofPlotly?: Promise<Plotly> };
+/** Each widget runs its own copy of this module. A busy or dead kernel must not hold up another notebook's charts. */
+const page = globalThis as { tfprofPlotly?: Plotly; tfprofPlotlyByKernel?: Map<string | undefined, Promise<Plotly>> };
+page.tfprofPlotlyByKernel ??= new Map();
+const underWay = page.tfprofPlotlyByKernel;
 
 async function evaluate(source: Source): Promise<Plotly> {
+  const code = await source.ask<string>("plotly.js", {});
+  if (page.tfprofPlotly) return page.tfprofPlotly;
   const module = { exports: {} as Plotly };
   // As a CommonJS module it keeps clear of the page's own module loader.
-  new Function("module", "exports", "define", await source.ask<string>("plotly.js", {}))(module, module.exports);
+  new Function("module", "exports", "define", code)(module, module.exports);
+  page.tfprofPlotly = module.exports;
   return module.exports;
 }
 
 export async function loadPlotly(source: Source, root: ShadowRoot): Promise<Plotly> {
-  const shared = page.tfprofPlotly;
-  const loading = shared ?? evaluate(source);
-  page.tfprofPlotly = loading;
+  const shared = page.tfprofPlotly ?? underWay.get(source.kernel);
+  const loading = Promise.resolve(shared ?? evaluate(source));
+  underWay.set(source.kernel, loading);
   try {
     const plotly = await loading;
     adoptStyles(root);
     return plotly;
   } catch (error) {
-    if (page.tfprofPlotly === loading) page.tfprofPlotly = undefined;
+    if (underWay.get(source.kernel) === loading) underWay.delete(source.kernel);
     // The widget that was fetching it may have been closed meanwhile.
     if (shared) return loadPlotly(source, root);
     throw error;

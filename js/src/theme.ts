@@ -1,5 +1,6 @@
 /** Following the light or dark theme of the page around us. */
 
+import { colab } from "./colab";
 import type { Store } from "./host";
 
 const DARK_PAGE = 'body[data-jp-theme-light="false"], html[theme="dark"], body.vscode-dark, body.dark, html.dark';
@@ -9,7 +10,8 @@ const LIGHT_PAGE = 'body[data-jp-theme-light="true"], html[theme="light"], body.
 export function followTheme(root: HTMLElement, store: Store, signal: AbortSignal): void {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const update = () => {
-    const dark = document.querySelector(DARK_PAGE) || (!document.querySelector(LIGHT_PAGE) && system.matches);
+    // Colab's own styles are light unless its frame says dark, whatever the system prefers.
+    const dark = document.querySelector(DARK_PAGE) || (!colab && !document.querySelector(LIGHT_PAGE) && system.matches);
     const theme = store.get("theme") !== "auto" ? store.get("theme") : dark ? "dark" : "light";
     if (root.dataset.theme === theme) return;
     root.dataset.theme = theme;

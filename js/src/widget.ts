@@ -3,6 +3,8 @@
 import type { AnyModel, AnyWidget } from "@anywidget/types";
 import { captureDialog, mountEmpty } from "./capture-dialog";
 import { decode } from "./codec";
+import { growColabFrame } from "./colab";
+import { h } from "./dom";
 import type { Source, Store } from "./host";
 import { mountDashboard } from "./shell";
 
@@ -31,6 +33,7 @@ function kernelSource(model: AnyModel, signal: AbortSignal): Source {
     for (const request of pending.values()) request.settle(Promise.reject(signal.reason));
   });
   return {
+    kernel: model.get("_kernel"),
     ask: (name, parameters, onProgress) =>
       new Promise((settle) => {
         const id = `${view}-${requests++}`;
@@ -65,6 +68,9 @@ export default {
       mountDashboard(el, store, source, life.signal, store.get("_logdir") ? captureDialog(store, source) : undefined);
     if (store.get("run")) mount();
     else mountEmpty(el, store, source, life.signal, mount);
+    // The static summary is the next output, for wherever this code does not run.
+    el.append(h("style", {}, `.${model.get("_summary_class")} { display: none }`));
+    growColabFrame();
     return () => life.abort();
   },
 } satisfies AnyWidget;

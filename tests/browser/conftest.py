@@ -1,6 +1,10 @@
+from functools import partial
+
 import pytest
 
-from tests.support.browser import charts_drawn, chromium, jupyterlab
+from tests.support.browser import charts_drawn, chromium
+from tests.support.notebook import open_in_lab
+from tests.support.servers import jupyter_server
 
 
 @pytest.fixture(scope="package")
@@ -39,20 +43,20 @@ def open_report(page, tmp_path):
     assert trouble == []
 
 
-@pytest.fixture(scope="package")
-def lab(tmp_path_factory):
-    with jupyterlab(tmp_path_factory.mktemp("lab")) as started:
+@pytest.fixture(scope="session")
+def running_jupyter(tmp_path_factory):
+    with jupyter_server(tmp_path_factory.mktemp("jupyter")) as started:
         yield started
 
 
 @pytest.fixture
-def open_notebook(lab, page):
-    opened = []
+def jupyter(running_jupyter, page):
+    yield running_jupyter
+    running_jupyter.shut_down_kernels(page)
 
-    def open_(*cells):
-        opened.append(lab.open(page, *cells))
-        return opened[-1]
 
-    yield open_
-    if opened:
-        page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+@pytest.fixture
+def open_notebook(request, page):
+    """In JupyterLab."""
+    pytest.importorskip("jupyterlab")
+    return partial(open_in_lab, page, request.getfixturevalue("jupyter"))

@@ -5,7 +5,6 @@ import difflib
 from pathlib import Path
 from typing import Any, ClassVar
 
-import anywidget
 import pandas as pd
 import traitlets
 
@@ -19,14 +18,14 @@ from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.kernels import TOP_KERNELS
 from tfprof_widgets.views.summary import Summary
 from tfprof_widgets.views.tabs import PLOTLY, TABS, Tab, answer, outline, plotly_packet
+from tfprof_widgets.widgets.display import DisplayedWidget
 
 _NOTHING_SELECTED: dict[str, Any] = {"tab": "", "rows": []}
 
 
-class ProfileWidget(anywidget.AnyWidget):
+class ProfileWidget(DisplayedWidget):
     """Takes a `Profile`, or anything that `load` takes. Any trait can be given as a keyword."""
 
-    _esm = (Path(__file__).parent.parent / "static" / "widget.js").read_text(encoding="utf-8")
     _tabs: ClassVar[tuple[str, ...]]
 
     tab = traitlets.Unicode().tag(sync=True)
@@ -99,7 +98,7 @@ class ProfileWidget(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         """GitHub and nbconvert can run no widget, and show the summary in its place."""
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        if not self.run:
+        if self._profile is None:
             return data, metadata
         summary = Summary(self.profile, self.host)
         return {**data, "text/html": summary.html(), "text/plain": summary.text()}, metadata

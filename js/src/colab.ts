@@ -1,0 +1,12 @@
+/** Colab shows each cell's output in a sandboxed frame, and puts this object in it. */
+
+interface Colab {
+  output?: { setIframeHeight?(height: number, autoResize: boolean, options: object): void };
+}
+
+export const colab = (globalThis as { google?: { colab?: Colab } }).google?.colab;
+
+/** By default the frame stops growing at 1000 px. This is what Python's `output.no_vertical_scroll()` calls. */
+export function growColabFrame(): void {
+  colab?.output?.setIframeHeight?.(-1, true, { interactive: true, maxHeight: 99999 });
+}
