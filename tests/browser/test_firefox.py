@@ -78,7 +78,11 @@ def firefox(tmp_path_factory, demo):
 @pytest.fixture
 def report(firefox):
     yield firefox
-    assert firefox.evaluate("[...trouble, ...Array.from(root.querySelectorAll('.error'), e => e.textContent)]") == []
+    trouble = firefox.evaluate(
+        "[...trouble.splice(0), ...Array.from(root.querySelectorAll('.error'), e => e.innerText)]"
+    )
+    # That notice says only that a resize, as by a scroll bar that appears, is delivered in the next frame.
+    assert [text for text in trouble if "ResizeObserver loop" not in text] == []
 
 
 def test_every_tab_is_drawn_within_the_page(report, demo):
@@ -104,8 +108,10 @@ def test_the_trace_is_painted_picked_and_zoomed(report, demo):
         return [float(time) for time in report.find("[data-view-ms]").get_attribute("data-view-ms").split(",")]
 
     report.open("Trace")
-    event = demo.events().query("track == 'python' and depth == 0").nlargest(1, "duration_us").iloc[0]
     (start_ms, end_ms), tracks = view_ms(), report.find(".tracks").rect
+    whole_in_view = f"{start_ms * 1e3} < start_us < {end_ms * 1e3} - duration_us"
+    events = demo.events().query(f"track == 'python' and depth == 0 and {whole_in_view}")
+    event = events.nlargest(1, "duration_us").iloc[0]
     middle_ms = (event["start_us"] + event["duration_us"] / 2) / 1e3
     x = tracks["width"] * (middle_ms - start_ms) / (end_ms - start_ms)
     y = report.find(".track[title=python]").rect["y"] + LEVEL_PX / 2 + 2

@@ -5,6 +5,9 @@ import weakref
 
 import plotly.graph_objects as go
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.display import display
+from IPython.utils.capture import capture_output
 
 from tests.support.builder import marked_steps
 from tests.support.captures import DEMO, READABLE, shared_profile
@@ -34,15 +37,36 @@ def test_figures_hold_the_tables_numbers():
     assert sum(profile.plot.op_time(by="name").data[0].values) == pytest.approx(profile.op_stats()["self_us"].sum())
 
 
-def test_without_a_kernel_the_output_is_a_summary_with_names_as_text(tmp_path):
+@pytest.fixture
+def outputs_of(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    InteractiveShell.instance()
+
+    def displayed(widget):
+        with capture_output() as captured:
+            display(widget)
+        return [output.data for output in captured.outputs]
+
+    yield displayed
+    InteractiveShell.clear_instance()
+
+
+def test_the_widget_is_followed_by_a_summary_with_names_as_text(tmp_path, outputs_of):
     capture = marked_steps(5, 5)
     capture.stream().add("kernel", 1, 1, tf_op="<img src=x>")
-    data, _ = OverviewWidget(capture.load(tmp_path))._repr_mimebundle_()
-    assert "application/vnd.jupyter.widget-view+json" in data
-    assert "5.00 ms" in data["text/plain"]
-    assert "5.00 ms" in data["text/html"]
-    assert "&lt;img src=x&gt;" in data["text/html"]
-    assert "<img" not in data["text/html"]
+    view, summary = outputs_of(OverviewWidget(capture.load(tmp_path)))
+    assert "application/vnd.jupyter.widget-view+json" in view
+    assert "5.00 ms" in summary["text/plain"]
+    assert "5.00 ms" in summary["text/html"]
+    assert "&lt;img src=x&gt;" in summary["text/html"]
+    assert "<img" not in summary["text/html"]
+
+
+def test_without_a_capture_there_is_no_summary_and_once_closed_no_widget(outputs_of):
+    (view,) = outputs_of(ProfileDashboard())
+    assert "application/vnd.jupyter.widget-view+json" in view
+    (dashboard := ProfileDashboard(DEMO)).close()
+    assert outputs_of(dashboard) == [{"text/plain": "<ProfileDashboard of nothing: it is closed>"}]
 
 
 def test_a_selection_can_be_set_and_observed_and_ends_with_its_table():

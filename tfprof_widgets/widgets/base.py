@@ -97,7 +97,7 @@ class ProfileWidget(DisplayedWidget):
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         """GitHub and nbconvert can run no widget, and show the summary in its place."""
-        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        data, metadata = super()._repr_mimebundle_(**kwargs)
         if self._profile is None:
             return data, metadata
         summary = Summary(self.profile, self.host)

@@ -21,6 +21,10 @@ class DisplayedWidget(anywidget.AnyWidget):
     def _name_summary(self) -> str:
         return f"tfprof-summary-{secrets.token_hex(8)}"
 
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        is_closed = self.comm is None
+        return ({"text/plain": repr(self)}, {}) if is_closed else super()._repr_mimebundle_(**kwargs)
+
     def _ipython_display_(self, **kwargs: Any) -> None:
         """The summary is an output of its own, which the view hides for as long as it runs.
 
