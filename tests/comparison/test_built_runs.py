@@ -134,6 +134,39 @@ def test_a_batch_size_that_may_have_changed_is_said(compared, before):
     assert any("batch_sizes=" in note for note in comparison.notes)
 
 
+def test_keras_on_jax_shows_its_batches_only_in_its_step_numbers(compared):
+    def executions(batches, scope):
+        capture = Capture()
+        for step in range(8):
+            start_ms = step * 10 * batches
+            capture.thread().step(step * batches, start_ms, 10 * batches)
+            capture.thread().add("Input fetch", start_ms, 1)
+            capture.stream().add(
+                "gemm", start_ms + 1, 5 * batches, tf_op=f"{scope}jit(train_step)/jvp(dense)/dot_general:"
+            )
+        return capture
+
+    comparison = compared(executions(1, ""), executions(4, "jit(multi_step_scan)/while/body/closed_call/"))
+    assert (comparison.per, comparison.verdict) == ("batch", "unchanged")
+    assert comparison.ops()[["status", "after_us"]].to_numpy().tolist() == [["both", pytest.approx(5000)]]
+
+
+@pytest.mark.parametrize(("after_ms", "is_said"), [([1.3] * 12, True), ([4.6] + [1] * 11, False)])
+def test_a_change_in_all_ops_alike_may_be_the_machines(compared, after_ms, is_said):
+    def of_ops(times_ms):
+        capture, now_ms = Capture(), 0
+        for step in range(6):
+            capture.thread().step(step, now_ms, sum(times_ms))
+            for index, time_ms in enumerate(times_ms):
+                capture.thread().add(f"layer{index}/MatMul:MatMul", now_ms, time_ms)
+                now_ms += time_ms
+        return capture
+
+    comparison = compared(of_ops([1] * 12), of_ops(after_ms))
+    assert comparison.regressed
+    assert any("machine itself" in note for note in comparison.notes) == is_said
+
+
 def test_kernels_and_layers_of_a_model_that_was_built_again(compared):
     comparison = compared(
         loop(10, kernels={"fusion_12": 1, "sgemm_128x64": 2}),

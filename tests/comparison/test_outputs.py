@@ -70,13 +70,13 @@ def test_names_stay_text(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "\x1b" not in printed
     assert "\\x1b[2J[bold]" in printed
-    assert "<img" not in comparison._repr_mimebundle_()[0]["text/html"]
+    assert "<img" not in comparison._repr_html_()
 
 
 def test_a_widget_takes_paths_or_a_comparison_and_keeps_a_static_summary(logs):
     widget = ComparisonWidget(logs / "fast", logs / "slow", threshold_pct=20, tab="Ops")
     assert (widget.tab, widget.comparison.regressed) == ("Ops", False)
-    data, _ = widget.comparison._repr_mimebundle_()
+    data, _ = widget._repr_mimebundle_()
     assert "application/vnd.jupyter.widget-view+json" in data
     assert "No regression" in data["text/html"]
     with pytest.raises(ProfileError, match="already has"):

@@ -68,7 +68,7 @@ def compare(
 def _open(source: Profile | PathLike, run: str | None) -> Profile:
     if not isinstance(source, Profile):
         return load(source, run=run)
-    return source if run in (None, source.run) else load(source.path, run=run)
+    return source if run in (None, source.run) else source.open_run(run)
 
 
 class Comparison:
@@ -150,10 +150,16 @@ class Comparison:
 
         return write_whole(path, comparison_report(self))
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+    def _ipython_display_(self, **kwargs: Any) -> None:
         from tfprof_widgets.comparison.widget import ComparisonWidget
 
-        return ComparisonWidget(self)._repr_mimebundle_(**kwargs)
+        ComparisonWidget(self)._ipython_display_(**kwargs)
+
+    def _repr_html_(self) -> str:
+        """For notebooks without IPython."""
+        from tfprof_widgets.views.comparison.digest import digest
+
+        return digest(self).html()
 
     # The rest serves the views, and may change.
 

@@ -4,7 +4,6 @@ import base64
 from pathlib import Path
 from typing import Any
 
-import anywidget
 import traitlets
 
 from tfprof_widgets.comparison import Comparison, compare
@@ -16,13 +15,11 @@ from tfprof_widgets.views.comparison import tabs
 from tfprof_widgets.views.comparison.digest import digest
 from tfprof_widgets.views.comparison.overview import overview
 from tfprof_widgets.views.tabs import PLOTLY, plotly_packet
-from tfprof_widgets.widgets.base import ProfileWidget
+from tfprof_widgets.widgets.display import DisplayedWidget
 
 
-class ComparisonWidget(anywidget.AnyWidget):
+class ComparisonWidget(DisplayedWidget):
     """Takes a `Comparison`, or anything that `compare` takes."""
-
-    _esm = ProfileWidget._esm
 
     tab = traitlets.Enum(list(tabs.TABS), "Overview").tag(sync=True)
     theme = traitlets.Enum(["auto", "light", "dark"], "auto").tag(sync=True)
@@ -75,7 +72,9 @@ class ComparisonWidget(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         """GitHub and nbconvert can run no widget, and show the digest in its place."""
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        static = digest(self.comparison)
+        if self._comparison is None:
+            return data, metadata
+        static = digest(self._comparison)
         return {**data, "text/html": static.html(), "text/plain": static.text()}, metadata
 
     def _reply(self, _widget: object, request: Any, _buffers: object) -> None:

@@ -12,6 +12,7 @@ from tfprof_widgets.analysis.step_times import headline_steps, step_times
 from tfprof_widgets.arrays import PS_PER_US, Ints, Mask, sums_by
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.roles import Role
+from tfprof_widgets.model.steps.phases import main_phase
 
 _BATCHING = r"::(Parallel|Padded|MapAnd)?Batch(V\d)?$"
 
@@ -52,7 +53,15 @@ def _fetches(host: Host) -> Ints:
     marks = waits[events.names_of(waits).contain("^Input fetch$")]
     rows = np.union1d(calls[tree.enclosing(calls, Role.INPUT_WAIT) >= 0], marks)
     counts = pd.DataFrame({"step": host.step_at(rows), "iterator": events.integers("id", rows)}).value_counts()
-    return np.asarray(counts.groupby("step").max().reindex(range(len(host.steps.table)), fill_value=0))
+    fetches = np.asarray(counts.groupby("step").max().reindex(range(len(host.steps.table)), fill_value=0))
+    return fetches * _stride(host.steps.table) if len(marks) and fetches.max(initial=0) == 1 else fetches
+
+
+def _stride(steps: pd.DataFrame) -> int:
+    """Keras on JAX gets all the batches of an execution in one fetch, and numbers each step by its first batch."""
+    marked = steps[steps["phase"] == main_phase(steps["phase"].to_numpy())]
+    strides = marked["name"].str.extract(r" ([0-9]{1,15})$")[0].astype(float).diff()
+    return int(strides[strides > 0].min()) if (strides > 0).any() else 1
 
 
 def _cut_short(table: pd.DataFrame, steady: Ints, fetched: Ints, batches: int) -> Mask:

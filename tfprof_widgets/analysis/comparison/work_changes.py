@@ -18,7 +18,10 @@ BOTH, NEW, VANISHED = "both", "new", "vanished"
 
 _OP_FLAGS = ["eager", "input", "communication"]
 _OP_KEY = ["side", "type", "name", *_OP_FLAGS]
-_CONTROL_FLOW = re.compile(r"^((while|body|cond|then|else|(Stateful)?PartitionedCall)?(_\d+)?/)+")
+_CONTROL_FLOW = re.compile(
+    r"^((while|body|cond|then|else|(Stateful)?PartitionedCall)?(_\d+)?/)+"
+    r"|^jit\(\w+\)/(jit\(main\)/)?while/body/(closed_call/)?(?=jit\()"
+)
 
 
 def op_changes(sides: Sequence[Side], unit: Unit) -> pd.DataFrame:

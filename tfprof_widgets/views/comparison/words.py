@@ -14,6 +14,9 @@ from tfprof_widgets.analysis.comparison.intervals import CONFIDENCE_PCT, FEWEST_
 from tfprof_widgets.analysis.comparison.tables import ADDENDS, BETWEEN_STEPS
 from tfprof_widgets.analysis.comparison.unit import CAPTURE, STEP
 from tfprof_widgets.analysis.comparison.verdict import IMPROVED, INCONCLUSIVE, REGRESSED
+from tfprof_widgets.analysis.comparison.work_changes import BOTH
+from tfprof_widgets.analysis.findings.capture import capture_faults
+from tfprof_widgets.analysis.findings.finding import HIGH
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.model.op_names import DATASET_TYPE
 from tfprof_widgets.text import printable
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 
 _LEADING_SHARE = 0.25
 """Of its category's change, for an op to be named."""
+_FEWEST_OPS_ALIKE = 10
+_SHARE_KEPT = 0.99
 _NOTABLE_SHARE_OF_AN_EPOCH = 1 / 3
 """Such a cost is seen only once or twice, so a smaller change may well be noise."""
 
@@ -95,9 +100,9 @@ def notes(comparison: Comparison) -> Iterator[str]:
     before, after = comparison.before, comparison.after
     if comparison.times[0].equals(comparison.times[1]):
         yield "Both runs have exactly the same times, so this is probably one capture twice."
-    for name, profile in (("Before", before), ("After", after)):
-        faults = profile.findings().query("kind == 'capture' and severity == 'high'")
-        yield from (f"{name}: {quoted(message.replace('`', ''))}" for message in faults["message"])
+    for name, profile, side in zip(("Before", "After"), (before, after), comparison.sides, strict=True):
+        faults = capture_faults(side.hosts, profile.unreadable)
+        yield from (f"{name}: {quoted(fault.message)}" for fault in faults if fault.severity == HIGH)
     old, new = (machines(profile.environment()) for profile in (before, after))
     if old != new:
         yield f"The runs are on different set-ups, {quoted(old)} and {quoted(new)}. Times are not scaled for that."
@@ -111,8 +116,24 @@ def notes(comparison: Comparison) -> Iterator[str]:
                 f"A few slow steps leave the mean in doubt ({signed(mean.change_pct)}; "
                 f"{interval(mean.low_pct, mean.high_pct)}), so the verdict is on typical steps."
             )
+        if comparison.verdict in (REGRESSED, IMPROVED) and comparison.per == STEP and _all_alike(comparison):
+            yield (
+                "The same ops ran, and most changed by a similar share. That also happens when the machine itself is "
+                "busier in one run, so repeat the runs to be sure."
+            )
         yield from _work_notes(comparison)
         yield from _epoch_notes(comparison)
+
+
+def _all_alike(comparison: Comparison) -> bool:
+    """The median host op changed by at least half as much as the total, and hardly any came or went."""
+    ops = comparison.ops()
+    ops = ops[ops["side"] == HOST]
+    kept = ops[ops["status"] == BOTH]
+    time_us = ops["before_us"] + ops["after_us"]
+    if len(kept) < _FEWEST_OPS_ALIKE or time_us[kept.index].sum() < _SHARE_KEPT * time_us.sum():
+        return False
+    return bool(kept["change_pct"].median() / comparison.judgement.deciding.change_pct > 0.5)
 
 
 def machines(hosts: pd.DataFrame) -> str:
