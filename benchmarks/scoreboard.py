@@ -55,10 +55,15 @@ def _report(scores: pd.DataFrame) -> bool:
         right = f"{rounds['right'].sum()} of {len(rounds)}" + f" (else {wrong})" * bool(wrong)
         cells = [duration(time_ms) if time_ms > 0 else "" for time_ms in times.loc[str(name)]]
         error = f"{error_pct[name]:+.0f}%" if cells[-1] else ""
-        print(f"| `{name}` | {rounds['cause'].iloc[0].replace('compute', 'nothing')} | {right} | {' | '.join(cells)} | {error} |")
+        print(
+            f"| `{name}` | {rounds['cause'].iloc[0].replace('compute', 'nothing')} | {right} | {' | '.join(cells)} | {error} |"
+        )
 
     controls, faults = scores[scores["cause"] == "compute"], scores[scores["cause"] != "compute"]
-    errors_pct, singly_pct = error_pct[times["fixed_ms"].notna()].abs(), scores["error_pct"][scores["fixed_ms"].notna()].abs()
+    errors_pct, singly_pct = (
+        error_pct[times["fixed_ms"].notna()].abs(),
+        scores["error_pct"][scores["fixed_ms"].notna()].abs(),
+    )
     print(
         f"\nThe first finding is the planted cause in {faults['right'].sum()} of {len(faults)} runs of "
         f"{faults['case'].nunique()} faults. {(controls['alarms'] > 0).sum()} of {len(controls)} runs of "

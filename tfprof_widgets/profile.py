@@ -21,8 +21,8 @@ from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.headline import Headline, find_headline
 from tfprof_widgets.analysis.idle import device_idle, idle_times
 from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
-from tfprof_widgets.analysis.loop.other_time import other_time, other_times
 from tfprof_widgets.analysis.layers import layer_stats, with_layers
+from tfprof_widgets.analysis.loop.other_time import other_time, other_times
 from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
 from tfprof_widgets.analysis.memory.tables import (
     BREAKDOWN_COLUMNS,

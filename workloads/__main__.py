@@ -14,7 +14,11 @@ directory, *names = sys.argv[1:]
 for name in names:
     module_name, wanted = name.rsplit(".", 1)
     module = vars(importlib.import_module(f"workloads.{module_name}"))
-    for function in [key for key, value in module.items() if "is_case" in getattr(value, "__dict__", ())] if wanted == "*" else [wanted]:
+    for function in (
+        [key for key, value in module.items() if "is_case" in getattr(value, "__dict__", ())]
+        if wanted == "*"
+        else [wanted]
+    ):
         logdir = Path(directory, f"{module_name}.{function}")
         truth = module[function](str(logdir))
         (logdir / "truth.json").write_text(json.dumps(truth, indent=1) + "\n")

@@ -37,6 +37,9 @@ export interface Finding {
   kind: string;
   message: string;
   fix: string;
+  gain?: { headline: string; detail: string } | null;
+  code?: string;
+  assumption?: string;
   leads: boolean;
   link: Link | null;
 }

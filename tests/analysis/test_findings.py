@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.support.builder import Capture, marked_steps
-from tests.support.captures import READABLE, shared_profile, truth_of, shared
+from tests.support.captures import READABLE, shared, shared_profile, truth_of
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.finding import Remedy
 
@@ -165,7 +165,11 @@ def test_a_launch_bound_model_is_not_sent_to_mixed_precision(name):
 
 @pytest.mark.parametrize(
     ("op", "expected"),
-    [("nms/TopKV2:TopKV2", ["compute", "nms"]), ("loss/PyFunc:PyFunc", ["python", "loss/PyFunc"]), (None, ["kernel-launch", "kernel launches"])],
+    [
+        ("nms/TopKV2:TopKV2", ["compute", "nms"]),
+        ("loss/PyFunc:PyFunc", ["python", "loss/PyFunc"]),
+        (None, ["kernel-launch", "kernel launches"]),
+    ],
 )
 def test_a_device_that_waits_for_an_op_on_the_cpu_is_not_launch_bound(tmp_path, op, expected):
     def body(capture, at_ms, _):
@@ -196,7 +200,12 @@ def test_waiting_for_a_device_is_not_the_programs_python():
 
 def test_a_healthy_run_names_its_heaviest_layer(tmp_path):
     finding = marked_steps(10, 10, 10, op="model/block/dense/MatMul:MatMul").load(tmp_path).findings().iloc[0]
-    assert finding[["kind", "severity", "subject", "tab"]].tolist() == ["compute", "info", "model/block/dense", "Layers"]
+    assert finding[["kind", "severity", "subject", "tab"]].tolist() == [
+        "compute",
+        "info",
+        "model/block/dense",
+        "Layers",
+    ]
 
 
 @pytest.mark.parametrize("name", ["compute_bound", "keras_images_fixed"])

@@ -71,12 +71,6 @@ def empty(message: str) -> Block:
     return {"type": "empty", "message": message}
 
 
-def finding(row: Any, *, leads: bool) -> Block:
-    sought = {"Trace": "category", "Memory": "memory"}.get(row.tab, "search")
-    link = {"tab": row.tab, sought: row.search} if row.tab else None
-    return verdict(row.kind, row.message, row.fix, link, leads=leads)
-
-
 def verdict(kind: str, message: str, fix: str = "", link: Link | None = None, *, leads: bool = True) -> Block:
     """`kind` is a finding's, which gives it its colour."""
     return {"type": "finding", "kind": kind, "message": message, "fix": fix, "leads": leads, "link": link}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tfprof_widgets.analysis.data.pipelines import stages_by_call
 from tfprof_widgets.units import duration, share
-from tfprof_widgets.views import blocks
+from tfprof_widgets.views import blocks, findings
 from tfprof_widgets.views.blocks import Block, Column
 from tfprof_widgets.views.choosing import chosen_row, qualified
 from tfprof_widgets.views.frameworks import why_no_pipelines
@@ -67,10 +67,11 @@ def data(profile: Profile, host: str | None = None, pipeline: str | None = None)
     graph = _graph(
         profile, chosen, blocks.choice("pipeline", "Pipeline", names, chosen["key"]), bool(own["input_bound"].any())
     )
+    crowding = None if bottlenecks["input_bound"].any() else findings.crowding(profile.findings(host))
     is_wide = graph["branches"] > _MOST_BRANCHES_BESIDE_FACTS
     return blocks.view(
         [
-            _verdict(bottlenecks.iloc[0], several_hosts),
+            crowding or _verdict(bottlenecks.iloc[0], several_hosts),
             blocks.card("Pipelines", table),
             blocks.card(
                 "Stages",

@@ -10,7 +10,7 @@ from tfprof_widgets.analysis.data.input_ops import ENQUEUING
 from tfprof_widgets.analysis.data.loader import loader_fix
 from tfprof_widgets.analysis.pod import comparable
 from tfprof_widgets.units import duration, share
-from tfprof_widgets.views import blocks
+from tfprof_widgets.views import blocks, findings
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts import steps
 from tfprof_widgets.views.frameworks import why_no_input
@@ -33,7 +33,8 @@ _COLUMNS = (
 def input_pipeline(profile: Profile, host: str | None = None) -> Block:
     summary, ops = profile.input_summary(host).set_index("figure"), profile.input_ops(host)
     headline = profile.headline(host)
-    shown = [_verdict(summary, ops)]
+    crowding = None if summary["value"]["input_bound"] else findings.crowding(profile.findings(host))
+    shown = [crowding or _verdict(summary, ops)]
     if len(headline.slowest):
         several = comparable(profile.pod_stats(host))["worker"].nunique() > 1
         by_step = steps.step_time_block(headline.slowest, profile.plot.input_time(host))

@@ -11,7 +11,7 @@ from tfprof_widgets.analysis.findings.memory import faults_of
 from tfprof_widgets.analysis.memory.tables import heap_after, unseen_blocks
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.units import duration, share, size
-from tfprof_widgets.views import blocks
+from tfprof_widgets.views import blocks, findings
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts import memory as charts
 from tfprof_widgets.views.choosing import chosen_row, qualified
@@ -67,7 +67,7 @@ def memory(profile: Profile, host: str | None = None, memory: str | None = None)
     labels = dict(zip(keys, keys if memories["host"].nunique() > 1 else memories["memory"], strict=True))
     growth = profile.memory_growth(name, host)
     faults = [
-        blocks.verdict(fault.kind, fault.message, fault.fix)
+        findings.finding(fault, leads=True) | {"link": None}
         for fault in faults_of(
             chosen.to_dict(), profile.memory_growth, profile.environment(chosen["host"])["framework"].iloc[0]
         )

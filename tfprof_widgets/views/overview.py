@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tfprof_widgets.analysis.categories import CATEGORIES
+from tfprof_widgets.analysis.categories import CATEGORIES, time_in
+from tfprof_widgets.analysis.findings.python import NO_OP
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.units import counted, duration, share
-from tfprof_widgets.views import blocks
+from tfprof_widgets.views import blocks, findings
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts import steps
 from tfprof_widgets.views.charts.capture_time import capture_time_block
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 NO_OPS = "The capture has no op events. Ops are recorded at `host_tracer_level=2`, the default, and above."
 
 _TOP_OPS = 10
+_TOP_PLACES = 5
+_WORTH_BREAKING_DOWN = 0.05
 _SOURCES = {
     "marker": "from markers",
     "stored": "as TensorFlow stored them",
@@ -56,26 +59,47 @@ def overview(profile: Profile, host: str | None = None, *, charts: bool = True) 
         by_step = blocks.card("Step time", blocks.empty(why), span=7)
     return blocks.view(
         [
-            *_findings(profile.findings(host)),
+            *findings.ranked(profile.findings(host)),
             _figures(value, headline.basis, environment),
             by_step,
             blocks.card("Breakdown", _breakdown(value), note=headline.basis, span=5),
             blocks.card("Whole capture", whole_capture, note=_costs(parts)),
+            _other_time(profile, host),
             _top_ops(profile.op_stats(host=host)),
             blocks.card("Run environment", _environment(environment), span=4),
         ],
         code="\n".join(
             blocks.call(method, host=host)
-            for method in ("findings", "overview", "steps", "capture_time", "environment", "plot.step_time")
+            for method in (
+                "findings",
+                "overview",
+                "steps",
+                "capture_time",
+                "other_time",
+                "environment",
+                "plot.step_time",
+            )
         ),
     )
 
 
-def _findings(findings: pd.DataFrame) -> list[Block]:
-    """Warnings about the capture stand above the verdict."""
-    rows = [blocks.finding(row, leads=index == 0) for index, row in enumerate(findings.itertuples())]
-    rows = [row for row in rows if row["leads"] or row["kind"] != "compute"]
-    return sorted(rows, key=lambda row: row["kind"] != "capture")
+def _other_time(profile: Profile, host: str | None) -> Block | None:
+    times_ms = profile.headline(host).recurring_ms
+    if not time_in(times_ms, *NO_OP).sum() > _WORTH_BREAKING_DOWN * times_ms.to_numpy().sum():
+        return None
+    places = profile.other_time(host)
+    per = "in a mean step and the gap before it" if len(profile.headline(host).steps) else "over the whole capture"
+    columns = [
+        *[Column("host", "Host")] * (places["host"].nunique() > 1),
+        Column("place", "Where", "name", "What was running, or what the gap lies between"),
+        Column("time_ms", "Time", "ms"),
+        Column("other_ms", "All others", "ms", "The part in which nothing was recorded. The rest is Host compute"),
+        Column("share_pct", "Share", "pct", bar=True),
+    ]
+    top = places.head(_TOP_PLACES)
+    note = per + f"; the largest {len(top)} of {counted(len(places), 'place')}" * (len(top) < len(places))
+    link = {"tab": "Trace", "category": "All others"}
+    return blocks.card("While no op runs", blocks.table(top, columns, "Time without ops", link=link), note=note)
 
 
 def _figures(value: dict[Any, float], basis: str, environment: pd.DataFrame) -> Block:

@@ -1,12 +1,14 @@
 /** A block's spec into its element. */
 
-import { h, icon, prose } from "../dom";
-import type { Block, Card, Facts, Figures, Finding } from "../spec";
+import { h, prose } from "../dom";
+import type { Block, Card, Facts } from "../spec";
 import { drawTable } from "../table/table";
 import { drawTrace } from "../trace/trace";
 import { drawChart } from "./chart";
 import type { Context } from "./context";
 import { drawControl } from "./control";
+import { drawFigures } from "./figures";
+import { drawFinding } from "./finding";
 import { drawFrames } from "./frames";
 import { drawGraph } from "./graph";
 import { drawMemory } from "./memory";
@@ -16,9 +18,9 @@ export function draw(block: Block, context: Context): HTMLElement {
     case "card":
       return card(block, context);
     case "finding":
-      return finding(block, context);
+      return drawFinding(block, context);
     case "figures":
-      return figures(block);
+      return drawFigures(block);
     case "facts":
       return facts(block);
     case "empty":
@@ -49,41 +51,6 @@ function card({ title, note, span, children }: Card, context: Context): HTMLElem
     h("div", { class: "card-title" }, h("h2", {}, title), h("span", { class: "note" }, note)),
     ...children.map((child) => draw(child, context)),
   );
-}
-
-function finding({ kind, message, fix, leads, link }: Finding, context: Context): HTMLElement {
-  const isWarning = kind === "capture";
-  return h(
-    "section",
-    { class: `finding ${leads ? "leads" : ""}`, "data-kind": kind },
-    isWarning && icon("warning"),
-    h(
-      "div",
-      { class: "words" },
-      h(leads ? "h2" : "p", { class: "message" }, ...prose(message)),
-      fix && h("p", { class: "fix" }, leads && h("b", {}, isWarning ? "Fix: " : "Next step: "), ...prose(fix)),
-    ),
-    link &&
-      context.hasTab(link.tab) &&
-      h(
-        "button",
-        { type: "button", class: leads ? "primary" : "", click: () => context.follow(link) },
-        `Open ${link.tab}`,
-        icon("arrow"),
-      ),
-  );
-}
-
-function figures({ items }: Figures): HTMLElement {
-  const figure = ({ label, value, detail, help }: Figures["items"][number]) =>
-    h(
-      "div",
-      { title: help || null },
-      h("dt", {}, label),
-      h("dd", { class: "value" }, value),
-      h("dd", { class: "note" }, detail),
-    );
-  return h("dl", { class: "figures" }, ...items.map(figure));
 }
 
 function facts({ items }: Facts): HTMLElement {

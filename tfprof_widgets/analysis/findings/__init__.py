@@ -35,9 +35,12 @@ def findings(evidence: Evidence, unreadable: Mapping[str, str]) -> pd.DataFrame:
 
 
 def _time_faults(evidence: Evidence) -> list[Finding]:
+    if evidence.host.framework == "unknown":  # its events have no roles, so all of its time looks like Python
+        return []
     late = list(late_workers(evidence))
     of_python = list(python_faults(evidence))
-    of_device = device_faults(evidence, sum(fault.gain_ms for fault in late))
+    own_python_ms = sum(fault.gain_ms for fault in of_python if fault.kind == "python")
+    of_device = device_faults(evidence, sum(fault.gain_ms for fault in late), own_python_ms)
     is_eager = any(fault.kind == "eager" for fault in of_python)  # which includes their launches
     found = [
         *late,

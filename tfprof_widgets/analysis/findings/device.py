@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
-from tfprof_widgets.analysis.findings.finding import POD, TRACE, Finding
+from tfprof_widgets.analysis.findings.finding import KERNELS, POD, TRACE, Finding
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.units import duration, share
 
+_NOT_AHEAD = Activity.LAUNCH, Activity.COPY_OUT, Activity.HOST_OPS, Activity.PYTHON, Activity.UNTRACED
 _LAUNCH_PCT = 20
 _COPIES_PCT = _COLLECTIVES_PCT = 15
 _COPIES = {
@@ -17,10 +18,11 @@ _COPIES = {
 }
 
 
-def device_faults(evidence: Evidence, late_ms: float) -> Iterator[Finding]:
-    """`late_ms` is a straggler's. Waiting for it is not the collectives' fault."""
-    yield from _launches(evidence)
-    yield from _copies(evidence)
+def device_faults(evidence: Evidence, late_ms: float, python_ms: float) -> Iterator[Finding]:
+    """Waiting `late_ms` for a straggler is not the collectives' fault, nor is the program's own Python the syncs'."""
+    syncs = list(_syncs(evidence, python_ms))
+    yield from syncs or _copies(evidence)
+    yield from _launches(evidence, sum(fault.gain_ms for fault in syncs))
     exposed_ms = evidence.time_ms(Activity.COLLECTIVE) - late_ms
     if (share_pct := evidence.pct(exposed_ms)) >= _COLLECTIVES_PCT:
         yield evidence.fault(
@@ -40,11 +42,12 @@ def _heaviest_communication(evidence: Evidence, pattern: str) -> str:
     return str(ops["name"][ops["self_us"].idxmax()]) if len(ops) else ""
 
 
-def _launches(evidence: Evidence) -> Iterator[Finding]:
+def _launches(evidence: Evidence, sync_ms: float) -> Iterator[Finding]:
     if not evidence.share_pct(Activity.LAUNCH) >= _LAUNCH_PCT:
         return
     # The executor also runs while it waits for an op that was placed on the CPU.
     elsewhere_ms = evidence.work.off_device_ms + evidence.work.python_ops_ms
+    elsewhere_ms += max(sync_ms - evidence.time_ms(*_NOT_AHEAD[1:]), 0)  # a host that ran ahead would hide these
     launch_ms = evidence.time_ms(Activity.LAUNCH) - elsewhere_ms
     share_pct = evidence.share_pct(Activity.LAUNCH) - evidence.pct(elsewhere_ms)
     if share_pct < _LAUNCH_PCT:
@@ -65,6 +68,26 @@ def _launches(evidence: Evidence) -> Iterator[Finding]:
         tab=TRACE,
         search="Kernel launch",
     )
+
+
+def _syncs(evidence: Evidence, python_ms: float) -> Iterator[Finding]:
+    if not (evidence.uses_device and evidence.pct(evidence.time_ms(*_NOT_AHEAD)) >= _COPIES_PCT):
+        return
+    idle = evidence.idle(evidence.host.name)
+    working = idle[~idle["device"].isin(idle.loc[(idle["cause"] == "unused") & (idle["idle_ms"] > 0), "device"])]
+    sync_ms = working.loc[working["cause"] == "sync", "window_pct"].min() / 100 * evidence.step_ms - python_ms
+    copying_ms = sum(evidence.time_ms(*activities) for activities in _COPIES.values())
+    if evidence.pct(sync_ms) >= _COPIES_PCT and sync_ms > copying_ms:
+        yield evidence.fault(
+            "transfer",
+            evidence.pct(sync_ms),
+            sync_ms,
+            remedies.of("copies from the device", evidence.host.framework),
+            subject="syncs",
+            message=f"The host waits for results and so cannot run ahead, which leaves the device idle for "
+            f"{share(evidence.pct(sync_ms), 0)} {evidence.of_what}.",
+            tab=KERNELS,
+        )
 
 
 def _copies(evidence: Evidence) -> Iterator[Finding]:

@@ -54,7 +54,9 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
     step_ms, remedy = pipeline.best_fix()
     if is_cached:
         step_ms, remedy = pipeline.rest_ms, remedies.FILLING_A_CACHE
-    elif stage.buffers and not worst["work_ms"] and len(pipeline.stages[pipeline.upstream]) == 1 or worst["pipeline"].startswith("Device"):
+    elif (stage.buffers and not worst["work_ms"] and len(pipeline.stages[pipeline.upstream]) == 1) or worst[
+        "pipeline"
+    ].startswith("Device"):
         step_ms, remedy = pipeline.rest_ms, remedies.UNSEEN_STAGE
     elif stage.family not in _EXPLAINED_BY_ITS_FIX:
         remedy = remedy._replace(fix=f"{remedy.fix} The tf.data tab has other ways for this stage.")

@@ -97,7 +97,7 @@ class SlowPipeline:
         stage = self._stage
         family = {"MapAndBatch": "Map"}.get(stage.family, stage.family).removeprefix("Parallel")
         is_read_in_parallel = family in FILE_SOURCES and "ParallelInterleave" in self.stages["long_name"][self.node]
-        can_widen = not (stage.buffers and stage.is_autotuned or is_read_in_parallel or self.contention.gil_ms)
+        can_widen = not ((stage.buffers and stage.is_autotuned) or is_read_in_parallel or self.contention.gil_ms)
         if family in _IN_PARALLEL and can_widen:
             fix = "Run it with `num_parallel_calls=tf.data.AUTOTUNE`, and end the pipeline with a prefetch."
             remedy = Remedy(fix, f"{_IN_PARALLEL[family]}\n{_PREFETCH}", self._limits)

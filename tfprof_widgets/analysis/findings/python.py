@@ -31,6 +31,7 @@ def python_faults(evidence: Evidence) -> Iterator[Finding]:
     is_eager = eager_ops >= _MANY_EAGER_OPS
     if not (is_eager or evidence.pct(python_ms) >= _OWN_CODE_PCT):
         return
+    python_ms -= evidence.work.blocked_ms
     own_ms = 0.0
     if evidence.pct(python_ms) >= _OWN_CODE_PCT:
         own_ms, found = _own_code(evidence, python_ms, eager_ops if is_eager else 0)

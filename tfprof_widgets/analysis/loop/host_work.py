@@ -10,7 +10,9 @@ from tfprof_widgets.arrays import PS_PER_MS
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.compilation import compiling_calls
 from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.python_side import PYTHON_OP, WAITING_OP
+from tfprof_widgets.model.queues import waits_for_results
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.steps.actions import action_names
 
@@ -33,6 +35,8 @@ class HostWork:
     python_ops_ms: float
     """Only Python that a graph calls ran."""
     python_op: str
+    blocked_ms: float
+    """What counts as Python, but went to waiting for a result."""
     compiles: pd.DataFrame
     """For each `function` that traced or compiled: how many `times`, how many of them `traced`, and how many
     of those were its `first` trace."""
@@ -72,6 +76,7 @@ def host_work(host: Host) -> HostWork:
         large_ops_ms=loop.per_step_ms(running & large),
         python_ops_ms=loop.per_step_ms((running & loop.covering(ops.rows[python])) - in_ops),
         python_op="" if heaviest is None else trace.ops.table[heaviest].name,
+        blocked_ms=loop.per_step_ms(loop.during(Activity.PYTHON) & Intervals.covering(*waits_for_results(host))),
         compiles=_compiles(loop),
     )
 
