@@ -23,12 +23,3 @@ def test_report(open_report, tmp_path):
         expect(page.get_by_role("tabpanel")).to_contain_text(shown)
     page.get_by_role("button", name="Show code").click()
     expect(page.locator(".code")).to_contain_text("comparison.kernels()")
-
-
-def test_a_comparison_as_the_last_line_of_a_cell(open_notebook, tmp_path):
-    before, after = map(str, two_runs(tmp_path))
-    output = open_notebook(f"from tfprof_widgets import compare\ncompare({before!r}, {after!r})").start(0)
-    expect(output.locator(".finding.leads")).to_contain_text("Slower")
-    charts_drawn(output)
-    output.get_by_role("tab", name="Ops").click()
-    expect(output.get_by_role("row").filter(has_text="net_1/dense_3/MatMul")).to_contain_text("+2.00 ms")

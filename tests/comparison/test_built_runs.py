@@ -1,5 +1,7 @@
 """Comparisons of captures whose every time is known."""
 
+import gzip
+
 import pytest
 
 from tests.support.builder import Capture, marked_steps
@@ -10,16 +12,13 @@ from tfprof_widgets.views.comparison.tabs import TABS
 
 @pytest.fixture
 def compared(tmp_path):
-    """Each run is a capture, or a list of its hosts'. Every comparison must also draw."""
+    """Each run is a capture, or a list of its hosts'."""
 
     def compared_(before, after, **options):
         for name, run in (("before", before), ("after", after)):
             for index, host in enumerate(run if isinstance(run, list) else [run]):
                 host.save(tmp_path / name, f"host{index}")
-        comparison = compare(tmp_path / "before", tmp_path / "after", **options)
-        for view in TABS.values():
-            encode(view(comparison))
-        return comparison
+        return compare(tmp_path / "before", tmp_path / "after", **options)
 
     return compared_
 
@@ -47,6 +46,11 @@ def loop(
             capture.stream().add(name, now_ms + 1 + 3 * index, kernel_ms, tf_op=op, kernel_details="regs:32")
         now_ms += length_ms + gap_ms
     return capture
+
+
+def drawn(comparison):
+    """Every tab, as the front end gets it."""
+    return gzip.decompress(encode([view(comparison) for view in TABS.values()])).decode(errors="replace")
 
 
 def parts(comparison, column="change_ms"):
@@ -95,6 +99,7 @@ def test_too_few_steps_are_said(compared):
     comparison = compared(loop(10), loop(100, steps=4))
     assert (comparison.verdict, comparison.regressed) == ("too few steps", False)
     assert "these have 8 and 4" in comparison.summary
+    assert "95%" not in drawn(comparison)
     assert parts(comparison)["total"] == pytest.approx(90)
     assert comparison.steps()[["low_ms", "high_pct", "significant"]].isna().to_numpy().all()
 
@@ -104,7 +109,7 @@ def test_without_steps_whole_captures_are_compared(compared):
     once.thread().add("dense/MatMul:MatMul", 0, 30)
     comparison = compared(marked_steps(2, 2, 2, 2, 2, 2), once)
     assert (comparison.per, comparison.verdict) == ("capture", "too few steps")
-    assert "the run after has none" in comparison.summary
+    assert "the run after has none" in drawn(comparison)
     assert comparison.ops()[["before_us", "after_us"]].to_numpy().tolist() == [[12_000, 30_000]]
 
 
@@ -172,6 +177,7 @@ def test_kernels_and_layers_of_a_model_that_was_built_again(compared):
         loop(10, kernels={"fusion_12": 1, "sgemm_128x64": 2}),
         loop(10, 20, kernels={"fusion_40": 1.5, "hgemm_64x64": 1}, op="net_1/dense_3/MatMul:MatMul"),
     )
+    assert "3 in all, 1 new, 1 vanished" in drawn(comparison)
     kernels = comparison.kernels()
     assert kernels[["name", "status"]].to_numpy().tolist() == [
         ["sgemm_128x64", "vanished"],

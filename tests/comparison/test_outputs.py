@@ -1,5 +1,6 @@
 """The command, Markdown, and what a notebook keeps."""
 
+import gzip
 import re
 
 import pytest
@@ -84,6 +85,20 @@ def test_a_widget_takes_paths_or_a_comparison_and_keeps_a_static_summary(logs):
     widget.close()
     with pytest.raises(ProfileError, match="closed"):
         widget.export_html("report.html")
+
+
+def test_a_displayed_comparison_is_a_widget_that_answers(logs, monkeypatch):
+    outputs, replies = [], []
+    monkeypatch.setattr("tfprof_widgets.widgets.display.publish_display_data", lambda data, *_: outputs.append(data))
+    comparison = compare(logs / "fast", logs / "slow")
+    comparison._ipython_display_()
+    assert "application/vnd.jupyter.widget-view+json" in outputs[0]
+    assert "Slower" in outputs[1]["text/html"]
+    widget = ComparisonWidget(comparison)
+    widget.send = lambda content, buffers: replies.append((content, gzip.decompress(buffers[0])))
+    widget._handle_custom_msg({"id": "1", "name": "Ops", "parameters": {}}, [])
+    assert replies[0][0] == {"id": "1"}
+    assert b"dense/MatMul" in replies[0][1]
 
 
 def test_every_column_is_in_the_manual(logs):

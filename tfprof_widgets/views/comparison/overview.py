@@ -91,7 +91,7 @@ def parts_table(comparison: Comparison) -> Block:
     judged = (
         Column("low_ms", f"{CONFIDENCE_PCT}% from", "+ms", "The lower end of the change's confidence interval"),
         Column("high_ms", "to", "+ms", "Its upper end"),
-        Column("significant", "Past noise", "flag", "The interval excludes zero"),
+        Column("significant", "Clear", "flag", "Past the noise: the interval excludes zero"),
     )
     return blocks.table(
         parts,

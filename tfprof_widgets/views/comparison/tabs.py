@@ -56,7 +56,7 @@ class Work(NamedTuple):
         sides = top["side"] if "side" in top and top["side"].nunique() > 1 else None
         bars = blocks.chart(
             charts.changes(
-                (top["short"] if sides is None else top["short"] + " (" + sides + ")").tolist(), top["change_us"] / 1000
+                (top["short"] if sides is None else top["short"] + " on " + sides).tolist(), top["change_us"] / 1000
             ),
             f"The {self.method} that changed most",
             link={"tab": heading},
