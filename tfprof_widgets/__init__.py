@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tfprof_widgets.comparison import Comparison, compare
+    from tfprof_widgets.comparison.widget import ComparisonWidget
     from tfprof_widgets.errors import ProfileError
     from tfprof_widgets.profile import Profile, list_runs, load
     from tfprof_widgets.recording.block import capture
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Comparison",
+    "ComparisonWidget",
     "DataBottleneckWidget",
     "InputPipelineWidget",
     "KernelStatsWidget",
@@ -39,6 +43,7 @@ __all__ = [
     "TraceWidget",
     "capture",
     "capture_remote",
+    "compare",
     "doctor",
     "list_runs",
     "load",
@@ -46,6 +51,9 @@ __all__ = [
 
 # Importing pandas, Numba and ipywidgets takes a second, so each name waits until it is used.
 _MODULES = {
+    "Comparison": "comparison",
+    "ComparisonWidget": "comparison.widget",
+    "compare": "comparison",
     "ProfileError": "errors",
     "Profile": "profile",
     "list_runs": "profile",

@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.capture_time import capture_time
+from tfprof_widgets.analysis.comparison.side import Side
+from tfprof_widgets.analysis.comparison.work import steady_work
 from tfprof_widgets.analysis.data.input_ops import input_breakdown, input_ops
 from tfprof_widgets.analysis.data.pipelines import ITERATOR_COLUMNS, data_iterators
 from tfprof_widgets.analysis.data.summary import input_summary
@@ -345,6 +347,9 @@ class Profile:
 
     def devices(self, host: str | None = None) -> list[Device]:
         return [device for summary in self._summaries(host) for device in summary.devices]
+
+    def side(self) -> Side:
+        return Side(self._summaries(None), self.headline(), self._each(steady_work, None))
 
     def offset_ms(self, host: str) -> float:
         return self._hosts.offset_ps(host) / PS_PER_MS

@@ -39,6 +39,7 @@ const FORMATS: Partial<Record<Format, (value: number) => string>> = {
 
 export function formatted(value: string | number, format: Format): string {
   if (typeof value === "string") return value;
+  if (format[0] === "+") return (value > 0 ? "+" : "") + formatted(value, format.slice(1) as Format);
   return Number.isNaN(value) ? (format === "flag" ? "unknown" : UNKNOWN) : (FORMATS[format] ?? String)(value);
 }
 

@@ -63,7 +63,7 @@ export function mountDashboard(
     "header",
     {},
     tabBar([...panels.keys()], store, signal),
-    selectors(store, source, status, signal),
+    store.get("_outline").runs.length > 0 && selectors(store, source, status, signal),
     buttons(root, codeBox, store, tool),
   );
   root.append(header, status, codeBox, ...Array.from(panels.values(), (panel) => panel.element));

@@ -77,7 +77,9 @@ export interface Trace {
   shown: string[];
 }
 
-export type Format = "text" | "name" | "count" | "number" | "us" | "ms" | "pct" | "bytes" | "flag";
+type Amount = "us" | "ms" | "pct" | "bytes";
+/** With a plus it is a change, which always shows its sign. */
+export type Format = "text" | "name" | "count" | "number" | "flag" | Amount | `+${Amount}`;
 
 export interface Column {
   key: string;

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
+from tfprof_widgets.analysis.comparison.work import steady_work
 from tfprof_widgets.analysis.data.pipelines import data_bottlenecks, data_pipelines
 from tfprof_widgets.analysis.data.stage_costs import stage_costs
 from tfprof_widgets.analysis.data.tables import DataTables, data_tables
@@ -65,6 +66,7 @@ QUESTIONS: tuple[Question[Any], ...] = (
     MEMORY_GROWTHS,
     kernel_times,
     hlo_times,
+    steady_work,
     worker_times,
     other_times,
     idle_times,

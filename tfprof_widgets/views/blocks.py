@@ -14,7 +14,7 @@ Block = dict[str, Any]
 Link = Mapping[str, Any]
 """A `tab`, and what to show there: a `search`, or values that its table's columns must have."""
 
-Format = Literal["text", "name", "count", "number", "us", "ms", "pct", "bytes", "flag"]
+Format = Literal["text", "name", "count", "number", "us", "ms", "pct", "bytes", "flag", "+us", "+ms", "+pct", "+bytes"]
 
 
 class Column(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import io
 import re
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -24,35 +25,20 @@ if TYPE_CHECKING:
 _FORMATS = {"ms": duration, "pct": share}
 
 
-class Summary:
-    def __init__(self, profile: Profile, host: str | None = None) -> None:
-        self.title = f"Run {profile.run}"
-        self.findings: list[Block] = []
-        self.tables: list[tuple[str, pd.DataFrame]] = []
-        """Each has a heading. Blank column names mean that it needs none."""
-        self.spec = overview(profile, host, charts=False)
-        for block in self.spec["blocks"]:
-            if block["type"] == "finding":
-                self.findings.append(block)
-            elif block["type"] == "figures":
-                rows = [(item["label"], item["value"], item["detail"]) for item in block["items"]]
-                self.tables.append(("Headline", pd.DataFrame(rows, columns=["", " ", "  "])))
-            elif block["title"] == "Whole capture":
-                parts = profile.capture_time(host)
-                columns = {"Part": parts["label"], "Cost": parts["cost"], "Time": parts["time_ms"].map(duration)}
-                self._add(block, pd.DataFrame({**columns, "Share": parts["share_pct"].map(share)}))
-            else:
-                self._add(block, _cells(block["children"][0]))
-
-    def _add(self, card: Block, cells: pd.DataFrame) -> None:
-        self.tables.append((card["title"] + (f" ({card['note']})" if card["note"] else ""), cells))
+@dataclass
+class Digest:
+    title: str
+    findings: list[Block]
+    tables: list[tuple[str, pd.DataFrame]]
+    """Each has a heading. Blank column names mean that it needs none."""
 
     def print(self, console: Console) -> None:
         console.print(Text(printable(self.title), "dim"))
         for finding in self.findings:
             console.print()
             console.print(Text(printable(finding["message"]), "bold"))
-            console.print(Text(printable(f"Next step: {finding['fix']}")))
+            if finding["fix"]:
+                console.print(Text(printable(f"Next step: {finding['fix']}")))
         for heading, cells in self.tables:
             console.print()
             console.print(Text(heading, "bold"))
@@ -70,11 +56,32 @@ class Summary:
             message, fix = (
                 re.sub("`([^`]*)`", r"<code>\1</code>", html.escape(finding[key])) for key in ("message", "fix")
             )
-            parts.append(f"<p><b>{message}</b><br>Next step: {fix}</p>")
+            parts.append(f"<p><b>{message}</b>{fix and '<br>Next step: '}{fix}</p>")
         for heading, cells in self.tables:
             table = cells.to_html(index=False, header=_has_header(cells), border=0) if len(cells) else ""
             parts.append(f"<h4>{html.escape(heading)}</h4>{table}")
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+class Summary(Digest):
+    def __init__(self, profile: Profile, host: str | None = None) -> None:
+        super().__init__(f"Run {profile.run}", [], [])
+        self.spec = overview(profile, host, charts=False)
+        for block in self.spec["blocks"]:
+            if block["type"] == "finding":
+                self.findings.append(block)
+            elif block["type"] == "figures":
+                rows = [(item["label"], item["value"], item["detail"]) for item in block["items"]]
+                self.tables.append(("Headline", pd.DataFrame(rows, columns=["", " ", "  "])))
+            elif block["title"] == "Whole capture":
+                parts = profile.capture_time(host)
+                columns = {"Part": parts["label"], "Cost": parts["cost"], "Time": parts["time_ms"].map(duration)}
+                self._add(block, pd.DataFrame({**columns, "Share": parts["share_pct"].map(share)}))
+            else:
+                self._add(block, _cells(block["children"][0]))
+
+    def _add(self, card: Block, cells: pd.DataFrame) -> None:
+        self.tables.append((card["title"] + (f" ({card['note']})" if card["note"] else ""), cells))
 
 
 def _cells(block: Block) -> pd.DataFrame:
@@ -98,7 +105,7 @@ def _has_header(cells: pd.DataFrame) -> bool:
 def _terminal_table(cells: pd.DataFrame) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=_has_header(cells), header_style="dim")
     for name in cells.columns:
-        numeric = cells[name].str.fullmatch(r"[\d.,]+ ?(%|.?s)|\N{EN DASH}").all()
+        numeric = cells[name].str.fullmatch(r"[-+]?[\d.,]+ ?(%|.?s|.?.?B)|\N{EN DASH}").all()
         table.add_column(name, justify="right" if numeric else "left", no_wrap=bool(numeric), overflow="fold")
     for row in cells.itertuples(index=False):
         table.add_row(*(Text(printable(cell)) for cell in row))

@@ -17,7 +17,8 @@ export function columnLayout(table: Table): { template: string; minimumPx: numbe
   const widths = table.columns.map((column) => {
     const values = table.data[column.key];
     let characters =
-      { name: 24, text: 0, flag: 7, count: 5, bytes: 8 }[column.format as string] ?? (column.bar ? 12 : 7);
+      { name: 24, text: 0, flag: 7, count: 5, bytes: 8, "+bytes": 9, "+us": 8, "+ms": 8 }[column.format as string] ??
+      (column.bar ? 12 : 7);
     if (table.tree && column.format === "name") characters = 29;
     if (["text", "count", "number"].includes(column.format)) {
       for (let row = 0; row < table.rows; row += Math.ceil(table.rows / 2000)) {
