@@ -9,6 +9,7 @@ import pytest
 
 from tests.storage.conftest import OLD, RUNS, STEPS, steps_of
 from tests.support.builder import marked_steps
+from tests.support.gpu_host import gpu_host
 from tfprof_widgets import ProfileError, hosts, list_runs, load
 from tfprof_widgets.read import archives, contents
 from tfprof_widgets.read.runs import find_runs
@@ -125,3 +126,16 @@ def test_a_tar_past_the_limit_is_refused_by_its_header(tmp_path):
     (tmp_path / "logs.tgz").write_bytes(gzip.compress(member.tobuf() + bytes(2**17)))
     with pytest.raises(ProfileError, match="more than 256 GiB"):
         load(tmp_path / "logs.tgz")
+
+
+def test_a_capture_that_lies_past_2_gib(tmp_path):
+    """Before it comes a field that readers skip, as a hole in the file."""
+    capture = gpu_host(6, 5).save(tmp_path / "plain")
+    with (path := tmp_path / "host.xplane.pb").open("wb") as file:
+        file.write(b"\x7a\x80\x80\x80\x80\x08")
+        file.seek(2**31, os.SEEK_CUR)
+        file.write(capture.read_bytes())
+    large, plain = load(path), load(capture)
+    path.unlink()
+    for name in ("steps", "kernel_stats", "memory_timeline", "events"):
+        assert getattr(large, name)().equals(getattr(plain, name)())
