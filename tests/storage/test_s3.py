@@ -4,9 +4,9 @@ import shutil
 import socket
 import traceback
 import zipfile
+from types import SimpleNamespace
 
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
 
 from tests.storage.conftest import NEW, OLD, RUNS, STEPS, steps_of
 from tests.support.builder import marked_steps
@@ -134,10 +134,12 @@ def test_a_signed_link_opens_and_its_signature_is_never_shown(s3):
 def test_the_command_and_the_magic(s3, capsys, monkeypatch):
     assert main(["table", "steps", URL, "--format", "json", "--storage-options", json.dumps(s3.options)]) == 0
     assert [row["step_ms"] for row in json.loads(capsys.readouterr().out)] == [2, 2, 3, 3]
+    assert main(["compare", URL, "--fail-above", "1000", "--storage-options", json.dumps(s3.options)]) == 0
     with pytest.raises(SystemExit):
         main(["runs", URL, "--storage-options", str(s3.options)])
     assert SECRET not in capsys.readouterr().err
     monkeypatch.setattr(magic, "display", (shown := []).append)
-    magics = magic.ProfilerMagics(InteractiveShell(user_ns={"options": s3.options}))
+    magics = magic.ProfilerMagics()
+    magics.shell = SimpleNamespace(user_ns={"options": s3.options})
     magics.tfprof(f'"{URL}/exp [1] é" --storage-options options')
     assert steps_of(shown[0].profile) == STEPS
