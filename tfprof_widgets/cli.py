@@ -1,6 +1,7 @@
 """The `tfprof` command. It exits with 0 when all is well, 1 on a regression and 2 on bad input."""
 
 import argparse
+import json
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -71,9 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     table.add_argument("name", choices=TABLES, type=lambda name: name.replace("-", "_"))
     table.add_argument("--idle", action="store_true", help="in op_stats, include idle time")
     for subparser in (report, summary, table, runs):
-        subparser.add_argument(
-            "path", nargs="?", default=".", help="a log directory, run directory or file (default: .)"
-        )
+        subparser.add_argument("path", nargs="?", default=".", help="a directory, file, archive or URL (default: .)")
     for subparser in (report, summary, table):
         subparser.add_argument("--run", help="a name from `tfprof runs` (default: the newest)")
         subparser.add_argument("--host", action="append", help="read only this host; may be repeated")
@@ -90,7 +90,11 @@ def _parser() -> argparse.ArgumentParser:
     demo.set_defaults(trace_budget_mb=TRACE_BUDGET_MB)
     demo.add_argument("-o", "--output", default="tfprof-demo.html", help="default: %(default)s")
     demo.add_argument("--no-open", dest="open", action="store_false", help="only write the file")
-    _add_compare_arguments(add("compare", _compare))
+    _add_compare_arguments(comparing := add("compare", _compare))
+    for subparser in (report, summary, table, comparing, runs):
+        subparser.add_argument("--storage-options", type=_json, metavar="JSON", help="for the URL's fsspec driver")
+    for subparser in (report, summary, table, comparing):
+        subparser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers read the hosts")
     _add_capture_arguments(add("capture", _capture))
     add("doctor", _doctor).add_argument("--framework", choices=list(PROFILERS), help="default: the first installed")
     return parser
@@ -100,7 +104,7 @@ def _add_compare_arguments(parser: argparse.ArgumentParser) -> None:
     def percentage(text: str) -> float:
         return float(text.removesuffix("%"))
 
-    parser.add_argument("before", help="a log directory, run directory or file")
+    parser.add_argument("before", help="a directory, file, archive or URL")
     parser.add_argument("after", nargs="?", help="likewise (default: compare the two newest runs below BEFORE)")
     for side in ("before", "after"):
         parser.add_argument(f"--{side}-run", metavar="NAME", help="a name from `tfprof runs`")
@@ -130,8 +134,21 @@ def _add_capture_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--html", metavar="FILE", help="also write the report to this file")
 
 
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:  # argparse would print the text, which may hold credentials
+        raise argparse.ArgumentTypeError(f"not JSON: {error}") from None
+
+
 def _load(options: argparse.Namespace) -> Profile:
-    profile = load(options.path, run=options.run, hosts=options.host)
+    profile = load(
+        options.path,
+        run=options.run,
+        hosts=options.host,
+        storage_options=options.storage_options,
+        client=options.scheduler,
+    )
     for error in profile.unreadable.values():
         print(f"tfprof: a host is left out. {printable(error)}", file=sys.stderr)
     return profile
@@ -180,6 +197,8 @@ def _compare(options: argparse.Namespace) -> int:
         before_run=options.before_run,
         after_run=options.after_run,
         batch_sizes=options.batch_sizes,
+        storage_options=options.storage_options,
+        client=options.scheduler,
     )
     if options.html:
         print(f"Wrote {comparison.export_html(options.html)}", file=sys.stderr)
@@ -203,7 +222,7 @@ def _table(options: argparse.Namespace) -> None:
 
 def _runs(options: argparse.Namespace) -> None:
     """List the runs below a path, the newest first."""
-    _print_table(list_runs(options.path), options.format)
+    _print_table(list_runs(options.path, storage_options=options.storage_options), options.format)
 
 
 def _capture(options: argparse.Namespace) -> None:

@@ -21,7 +21,7 @@ from tfprof_widgets.analysis.comparison.work_changes import kernel_changes, laye
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.files import write_whole
 from tfprof_widgets.profile import Profile, load
-from tfprof_widgets.read.runs import PathLike
+from tfprof_widgets.read.location import PathLike, StorageOptions
 from tfprof_widgets.views.comparison import words
 
 THRESHOLD_PCT = 5
@@ -35,6 +35,8 @@ def compare(
     before_run: str | None = None,
     after_run: str | None = None,
     batch_sizes: Sequence[int] | None = None,
+    storage_options: StorageOptions | None = None,
+    client: Any = None,
 ) -> Comparison:
     """Compare the steady steps of two runs.
 
@@ -44,6 +46,7 @@ def compare(
         threshold_pct: a slowdown up to this is no regression.
         before_run: a name from `list_runs`, as is `after_run`. By default, the newest.
         batch_sizes: before and after, in place of those that the captures record.
+        storage_options: as for `load`, as is `client`.
 
     Raises:
         ProfileError: a run cannot be found or read, or an option is out of range.
@@ -56,18 +59,19 @@ def compare(
         and all(isinstance(size, Integral) and size > 0 for size in batch_sizes)
     ):
         raise ProfileError(f"The batch sizes must be two whole numbers above 0, not {batch_sizes!r}.")
-    new = _open(before if after is None else after, after_run)
+    options = {"storage_options": storage_options, "client": client}
+    new = _open(before if after is None else after, after_run, **options)
     if after is None and before_run is None:
         earlier = new.runs[new.runs.index(new.run) + 1 :]
         if not earlier:
             raise ProfileError(f"{new.path} has no run before {new.run!r}. Give a second path to compare it with.")
         before_run = earlier[0]
-    return Comparison(_open(before, before_run), new, threshold_pct, batch_sizes)
+    return Comparison(_open(before, before_run, **options), new, threshold_pct, batch_sizes)
 
 
-def _open(source: Profile | PathLike, run: str | None) -> Profile:
+def _open(source: Profile | PathLike, run: str | None, **options: Any) -> Profile:
     if not isinstance(source, Profile):
-        return load(source, run=run)
+        return load(source, run=run, **options)
     return source if run in (None, source.run) else source.open_run(run)
 
 

@@ -12,7 +12,7 @@ from tfprof_widgets.analysis.trace.events import EVENT_COLUMNS
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.profile import Profile, load
 from tfprof_widgets.progress import Progress
-from tfprof_widgets.read.runs import PathLike
+from tfprof_widgets.read.location import PathLike, StorageOptions
 from tfprof_widgets.views import trace
 from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.kernels import TOP_KERNELS
@@ -53,7 +53,15 @@ class ProfileWidget(DisplayedWidget):
     _preview = traitlets.Unicode(help="The Overview without charts, to show while the kernel is busy.").tag(sync=True)
     _selected = traitlets.Dict(_NOTHING_SELECTED).tag(sync=True)
 
-    def __init__(self, source: Profile | PathLike | None = None, *, run: str | None = None, **traits: Any) -> None:
+    def __init__(
+        self,
+        source: Profile | PathLike | None = None,
+        *,
+        run: str | None = None,
+        storage_options: StorageOptions | None = None,
+        client: Any = None,
+        **traits: Any,
+    ) -> None:
         self._profile: Profile | None = None
         self._read = pd.DataFrame()
         for name in traits:
@@ -66,9 +74,10 @@ class ProfileWidget(DisplayedWidget):
             super().__init__()
             self.on_msg(self._reply)
             return
-        self._profile = source if isinstance(source, Profile) else load(source, run=run)
-        if run not in (None, self._profile.run) and isinstance(source, Profile):
-            self._profile = load(source.path, run=run)
+        if isinstance(source, Profile):
+            self._profile = source if run in (None, source.run) else source.open_run(run)
+        else:
+            self._profile = load(source, run=run, storage_options=storage_options, client=client)
         super().__init__()
         with self.hold_sync():
             self.run, self.tab = self._profile.run, self._tabs[0]
@@ -122,7 +131,7 @@ class ProfileWidget(DisplayedWidget):
 
     def _switch_to(self, run: str, progress: Progress | None = None) -> None:
         if run != self.profile.run:
-            self._profile = load(self.profile.path, run=run, progress=progress)
+            self._profile = self.profile.open_run(run, progress=progress)
 
     def _show(self, profile: Profile) -> None:
         """It may be from another directory, and even have the name of the run on screen."""

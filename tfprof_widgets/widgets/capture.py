@@ -8,6 +8,8 @@ import traitlets
 
 import tfprof_widgets
 from tfprof_widgets.progress import Progress
+from tfprof_widgets.read import archives
+from tfprof_widgets.read.names import is_capture
 from tfprof_widgets.recording.options import LOGDIR
 from tfprof_widgets.recording.remote import capture_remote
 from tfprof_widgets.views.codec import encode
@@ -19,7 +21,8 @@ _PACKAGE = Path(tfprof_widgets.__file__).parent
 def _logdir_of(path: str) -> str:
     """New runs go beside the one on screen, unless that is a lone file or our own sample."""
     logdir = re.sub(r"(^|[/\\])plugins[/\\]profile([/\\].*)?$", "", path) or "."
-    is_unfit = logdir.endswith(".xplane.pb") or logdir == "." or Path(logdir).resolve().is_relative_to(_PACKAGE)
+    is_file = is_capture(Path(logdir).name) or archives.SUFFIX.search(logdir) or Path(logdir).expanduser().is_file()
+    is_unfit = is_file or logdir == "." or Path(logdir).resolve().is_relative_to(_PACKAGE)
     return LOGDIR if is_unfit else logdir
 
 
