@@ -139,10 +139,3 @@ def test_causes_add_up_to_what_the_pod_tab_leaves(name, main_cause):
     busy_ms = by_worker["window_ms"].first() - by_worker["idle_ms"].sum()
     computed_ms = pod.groupby("worker")["device_compute_ms"].sum()
     assert busy_ms.to_dict() == pytest.approx(computed_ms[computed_ms > 0].to_dict())
-
-
-def test_causes_are_defined_in_the_manual_as_in_the_dashboard():
-    page = (REPOSITORY / "docs" / "kernels.md").read_text(encoding="utf-8")
-    assert [
-        key for key, cause in CAUSES.items() if f"| `{key}` | {cause.label} | {cause.definition} |" not in page
-    ] == []

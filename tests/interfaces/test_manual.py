@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from scripts import definitions
 from tests.support.captures import DEMO, REPOSITORY
 from tfprof_widgets import load
 from tfprof_widgets.analysis.categories import CATEGORIES
@@ -25,8 +26,8 @@ def test_every_column_is_listed():
     assert listed == {name: getattr(profile, name)().columns.tolist() for name in TABLES}
 
 
-def test_categories_are_defined_as_in_the_dashboard():
-    assert [category.label for category in CATEGORIES if category.definition not in page("overview.md")] == []
+def test_definitions_are_those_of_the_dashboard():
+    assert page("definitions.md") == definitions.page()
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -10,6 +10,8 @@ import plotly.graph_objects as go
 
 from tfprof_widgets.arrays import Ints
 
+from tfprof_widgets.views.definitions import FIGURES
+
 Block = dict[str, Any]
 Link = Mapping[str, Any]
 """A `tab`, and what to show there: a `search`, or values that its table's columns must have."""
@@ -32,7 +34,8 @@ class Figure(NamedTuple):
     label: str
     value: str
     detail: str = ""
-    help: str = ""
+    term: str = ""
+    """Its name in `definitions.py`, if that is not its label."""
 
 
 class LegendEntry(NamedTuple):
@@ -76,8 +79,9 @@ def verdict(kind: str, message: str, fix: str = "", link: Link | None = None, *,
     return {"type": "finding", "kind": kind, "message": message, "fix": fix, "leads": leads, "link": link}
 
 
-def figures(*items: Figure) -> Block:
-    return {"type": "figures", "items": [item._asdict() for item in items]}
+def figures(tab: str, *items: Figure) -> Block:
+    defined = [item._asdict() | {"help": FIGURES[tab][item.term or item.label]} for item in items]
+    return {"type": "figures", "items": defined}
 
 
 def facts(items: Mapping[str, str]) -> Block:

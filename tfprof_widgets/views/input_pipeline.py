@@ -94,14 +94,13 @@ def _figures(summary: pd.DataFrame) -> Block:
         detail = (
             f"\N{PLUS-MINUS SIGN} {deviation}, from {least} to {most}" if value[f"{key}_std_ms"] >= 0 else "one step"
         )
-        return Figure(label, mean, detail, "The mean, the sample standard deviation, the minimum and the maximum")
+        return Figure(label, mean, detail)
 
     input_share = Figure("Input", share(value["input_pct"]), f"of {summary['text']['input_pct']}")
     between = Figure(
         "Input between steps",
         duration(value["gap_input_ms"]),
         "the fetch lies outside the step's marker",
-        "It is not part of step time, but the verdict counts it",
     )
     outside = [between] * bool(value["gap_input_ms"] > _WORTH_SHOWING * value["step_mean_ms"])
-    return blocks.figures(*outside, input_share, spread("Input time", "input"), spread("Step time", "step"))
+    return blocks.figures("Input pipeline", *outside, input_share, spread("Input time", "input"), spread("Step time", "step"))

@@ -74,7 +74,7 @@ def kernels(profile: Profile, host: str | None = None, top_kernels: int = TOP_KE
 def _gpu_kernels(table: pd.DataFrame, count: int) -> list[Block]:
     total_us, eligible_us = table["total_us"].sum(), tensor_core_time(table)
     of_eligible = {key: share(percent(time_us, sum(eligible_us.values()))) for key, time_us in eligible_us.items()}
-    figures = blocks.figures(
+    figures = blocks.figures("Kernels", 
         Figure(
             "Kernel time",
             duration(total_us / 1e3),
@@ -84,20 +84,17 @@ def _gpu_kernels(table: pd.DataFrame, count: int) -> list[Block]:
             "Eligible for Tensor Cores",
             share(percent(sum(eligible_us.values()), total_us)),
             "of kernel time",
-            "Matrix products and convolutions",
         ),
         Figure("Uses them", of_eligible["used"], "of eligible time"),
         Figure(
             "Misses them",
             of_eligible["missed"],
             "of eligible time",
-            "Includes an eligible op's helper kernels, such as transposes",
         ),
         Figure(
             "Unknown",
             of_eligible["unknown"],
             "of eligible time",
-            "The name doesn't tell, as with Triton kernels and XLA fusions",
         ),
     )
     choice = blocks.choice(

@@ -14,22 +14,17 @@ from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts.layers import PART_COLORS, icicle
+from tfprof_widgets.views.definitions import FIGURES
 from tfprof_widgets.views.overview import NO_OPS
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
 
-DEFINITIONS = {
-    "forward": "Ops in a layer or a loss that compute no gradient, in training and in validation",
-    "backward": "Ops that compute gradients",
-    "optimizer": "Ops that clip gradients and update weights",
-    "other": "The input pipeline, and ops whose names don't tell",
-}
 _COLUMNS = (
     Column("layer", "Layer", "name", shown="name"),
     Column("total_pct", "Share", "pct", "Of all op time on its side", bar=True),
     Column("total_us", "Total", "us", "Its own ops and those of the layers inside it"),
-    *(Column(f"{part}_us", part.capitalize(), "us", DEFINITIONS[part]) for part in PARTS),
+    *(Column(f"{part}_us", part.capitalize(), "us", FIGURES["Layers"][part.capitalize()]) for part in PARTS),
     Column("self_us", "Self", "us", "Its own ops"),
     Column("ops", "Ops", "count", "How many rows of Op stats it covers"),
 )
@@ -62,16 +57,15 @@ def layers(profile: Profile, host: str | None = None) -> Block:
 def _figures(layers: pd.DataFrame, side: str) -> Block:
     roots = layers[layers["depth"] == 0]
 
-    def figure(label: str, time_us: float, definition: str) -> Figure:
+    def figure(label: str, time_us: float) -> Figure:
         of_all = share(percent(time_us, roots["total_us"].sum()))
-        return Figure(label, duration(time_us / 1e3), f"{of_all} of {side} op time", definition)
+        return Figure(label, duration(time_us / 1e3), f"{of_all} of {side} op time")
 
-    return blocks.figures(
-        *(figure(part.capitalize(), roots[f"{part}_us"].sum(), DEFINITIONS[part]) for part in PARTS),
+    return blocks.figures("Layers", 
+        *(figure(part.capitalize(), roots[f"{part}_us"].sum()) for part in PARTS),
         figure(
             "Unattributed",
             roots.loc[roots["kind"] == UNATTRIBUTED, "total_us"].sum(),
-            "Of those four, the ops whose names give no layer",
         ),
     )
 

@@ -107,17 +107,17 @@ def _figures(memory: pd.Series[Any]) -> Block:
             "Fragmentation",
             share(memory["fragmentation_pct"]),
             "at the peak",
-            "The share of the pool's free memory that lies outside its largest free piece",
         ),
         "lifetime_peak_bytes": Figure(
             "Lifetime peak heap", size(memory["lifetime_peak_bytes"]), "since the process began"
         ),
     }
-    return blocks.figures(
+    return blocks.figures("Memory", 
         Figure(
             f"Peak, at {duration(memory['peak_ms'])}",
             size(memory["peak_bytes"]),
             "above the start of the capture" if memory["relative"] else parts,
+"Peak",
         ),
         *(figure for column, figure in if_recorded.items() if pd.notna(memory[column])),
         Figure("Allocations", f"{memory['allocations']:,}", f"{memory['deallocations']:,} deallocations"),

@@ -29,7 +29,6 @@ _SOURCES = {
     "stored": "as TensorFlow stored them",
     "inferred": "inferred from repeated calls",
 }
-_DEFINITIONS = {category.key: category.definition for category in CATEGORIES}
 
 
 def overview(profile: Profile, host: str | None = None, *, charts: bool = True) -> Block:
@@ -106,14 +105,13 @@ def _figures(value: dict[Any, float], basis: str, environment: pd.DataFrame) -> 
     def category(key: str, label: str, detail: str = "") -> Figure:
         per = "a step" if value["steps"] else "in all"
         return Figure(
-            label, share(value[f"{key}_pct"]), detail or f"{duration(value[f'{key}_ms'])} {per}", _DEFINITIONS[key]
+            label, share(value[f"{key}_pct"]), detail or f"{duration(value[f'{key}_ms'])} {per}"
         )
 
     items = []
     if value["steps"]:
         deviation = f"\N{PLUS-MINUS SIGN} {duration(value['step_std_ms'])}, " if value["steps"] > 1 else ""
-        help_text = "The mean and the sample standard deviation. Warm-up, validation and epoch starts are left out."
-        items.append(Figure("Mean step time", duration(value["step_ms"]), deviation + basis, help_text))
+        items.append(Figure("Mean step time", duration(value["step_ms"]), deviation + basis))
     items.append(category("input", "Input"))
     if value["device_compute_ms"] > 0:
         precision = f"{share(value['device_16_bit_pct'], 0)} 16-bit, {share(value['device_32_bit_pct'], 0)} 32-bit"
@@ -121,10 +119,9 @@ def _figures(value: dict[Any, float], basis: str, environment: pd.DataFrame) -> 
     else:
         items.append(category("host_compute", "Host compute"))
     if value["gap_ms"] >= 0:
-        help_text = "From the end of one step to the start of the next in an epoch. It is not part of step time."
-        items.append(Figure("Between steps", duration(value["gap_ms"]), "on average", help_text))
+        items.append(Figure("Between steps", duration(value["gap_ms"]), "on average"))
     events = counted(int(environment["events"].sum()), "event")
-    return blocks.figures(*items, Figure("Capture", duration(value["capture_ms"]), events))
+    return blocks.figures("Overview", *items, Figure("Capture", duration(value["capture_ms"]), events))
 
 
 def _breakdown(value: dict[Any, float]) -> Block:
@@ -144,7 +141,7 @@ def _breakdown(value: dict[Any, float]) -> Block:
         columns,
         "Step time by category",
         colors=colors,
-        hints=list(_DEFINITIONS.values()),
+        hints=[category.definition for category in CATEGORIES],
         link={"tab": "Trace"},
         link_columns=["category"],
     )

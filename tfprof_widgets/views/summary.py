@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import io
 import re
+import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,10 @@ class Digest:
             console.print(Text(printable(finding["message"]), "bold"))
             if finding["fix"]:
                 console.print(Text(printable(f"Next step: {finding['fix']}")))
+            if gain := finding.get("gain"):
+                console.print(Text(f"{gain['headline']} {gain['detail']} Assumed: {finding['assumption']}"))
+            if finding["leads"] and finding.get("code"):
+                console.print(Text(textwrap.indent(finding["code"], "    "), "cyan"), soft_wrap=True)
         for heading, cells in self.tables:
             console.print()
             console.print(Text(heading, "bold"))
@@ -57,6 +62,10 @@ class Digest:
                 re.sub("`([^`]*)`", r"<code>\1</code>", html.escape(finding[key])) for key in ("message", "fix")
             )
             parts.append(f"<p><b>{message}</b>{fix and '<br>Next step: '}{fix}</p>")
+            if gain := finding.get("gain"):
+                parts.append(f"<p>{gain['headline']} {gain['detail']}</p>")
+            if finding["leads"] and finding.get("code"):
+                parts.append(f"<pre>{html.escape(finding['code'])}</pre>")
         for heading, cells in self.tables:
             table = cells.to_html(index=False, header=_has_header(cells), border=0) if len(cells) else ""
             parts.append(f"<h4>{html.escape(heading)}</h4>{table}")

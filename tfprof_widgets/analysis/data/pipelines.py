@@ -12,6 +12,8 @@ from tfprof_widgets.analysis.step_times import headline_steps, past_warm_up
 from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US
 from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.model.python_side import WAITING_OP
+from tfprof_widgets.analysis.data.stage_costs import stage_costs
 
 INPUT_BOUND_PCT = 10
 """The share of step time spent waiting from which input is worth fixing."""
@@ -23,7 +25,6 @@ ITERATOR_COLUMNS = [
 
 _SLOW_CALL_US = 50
 _CORES_FULL_FROM = 0.75
-_WAITING_TYPES = "^Dataset$|Iterator|PyFunc|^_Send$|^_Recv$|^Collective"
 _PIPELINE_COLUMNS = [
     "host",
     "pipeline",
@@ -80,33 +81,33 @@ def data_bottlenecks(host: HostSummary, tables: DataTables) -> pd.DataFrame:
     """A device's pipeline only relays the host's, so it is judged only where there is no other."""
     pipelines = data_pipelines(host, tables)
     on_host = pipelines[pipelines["side"] == "host"]
+    stages = stage_costs(host, tables)
     rows = [
-        _bottleneck(host, tables, pipeline) for pipeline in (on_host if len(on_host) else pipelines).to_dict("records")
+        _bottleneck(host, tables, pipeline, stages[stages["pipeline"] == pipeline["pipeline"]])
+        for pipeline in (on_host if len(on_host) else pipelines).to_dict("records")
     ]
     return pd.DataFrame(rows, columns=_BOTTLENECK_COLUMNS).astype({"input_bound": bool, "waited_ms": float})
 
 
-def _bottleneck(host: HostSummary, tables: DataTables, pipeline: dict[Any, Any]) -> dict[Any, Any]:
-    nodes = tables.nodes[tables.nodes["pipeline"] == pipeline["pipeline"]]
+def _bottleneck(host: HostSummary, tables: DataTables, pipeline: dict[Any, Any], nodes: pd.DataFrame) -> dict[Any, Any]:
     input_bound = pipeline["waited_pct"] >= INPUT_BOUND_PCT
     cost_ms = nodes["waited_ms" if input_bound else "work_ms"]
     is_users = np.array([not stage.is_wrapper for stage in nodes["stage"]])
     node = cost_ms[is_users | (not is_users.any())].idxmax()
     stage, long_name = nodes["stage"][node], nodes["long_name"][node]
-    ops = tables.function_ops[tables.function_ops["node"] == node]
     upstream = nodes["long_name"][nodes["long_name"].str.startswith(long_name)].str.removeprefix(long_name)
     is_prefetched = any(part.startswith("Prefetch") for part in long_name.split("::"))
     situation = Situation(
         cores_are_full=_cores_are_full(host, nodes),
-        runs_python=bool(ops["type"].str.contains("PyFunc").any()),
-        is_random=bool(ops["type"].str.contains("Random|Sample|Multinomial").any()),
+        runs_python=nodes["runs_python"][node],
+        is_random=nodes["is_random"][node],
         follows_shuffle=bool(upstream.str.contains("Shuffle").any()),
         is_prefetched=is_prefetched,
-        is_cached="Cache" in long_name and "Cache" not in stage.iterator and stage.family != "FileReader",
+        is_cached=nodes["is_cached"][node],
     )
     if pipeline["side"] == "device":
         fix = "This pipeline only brings batches from another host's. Profile that host."
-    elif stage.buffers and not len(ops) and not (nodes["parent"] == node).any():
+    elif nodes["hides_its_stages"][node]:
         fix = (
             "The stages that fill this buffer were still at work when the capture began or "
             "ended, so it doesn't hold them. Capture several steps."
@@ -119,10 +120,10 @@ def _bottleneck(host: HostSummary, tables: DataTables, pipeline: dict[Any, Any])
         "stage": stage.call,
         "long_name": long_name,
         "stage_pct": percent(cost_ms[node], cost_ms.sum()),
-        "heaviest_op": ops["type"].iloc[0] if len(ops) else None,
+        "heaviest_op": nodes["heaviest_op"][node],
         "headroom_ms": np.nan
         if input_bound
-        else _headroom_ms(tables.roots[tables.roots["pipeline"] == pipeline["pipeline"]], nodes),
+        else _headroom_ms(tables.roots[tables.roots["pipeline"] == pipeline["pipeline"]], tables.nodes.loc[nodes.index]),
         "fix": fix if input_bound else "",
     }
 
@@ -130,7 +131,7 @@ def _bottleneck(host: HostSummary, tables: DataTables, pipeline: dict[Any, Any])
 def _cores_are_full(host: HostSummary, nodes: pd.DataFrame) -> bool:
     """Whether, in steady steps, about as many ops were running as the host has cores."""
     cores = max(stage.number("cpu_budget") for stage in nodes["stage"])
-    ops = host.ops[(host.ops["side"] == "host") & ~host.ops["type"].str.contains(_WAITING_TYPES)]
+    ops = host.ops[(host.ops["side"] == "host") & ~host.ops["type"].str.contains(WAITING_OP)]
     wall_ms = headline_steps(host.steps)["step_ms"].sum() or host.capture_ms
     return bool(cores and ops["steady_self_us"].sum() / 1e3 >= _CORES_FULL_FROM * cores * wall_ms)
 

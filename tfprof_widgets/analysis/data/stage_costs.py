@@ -22,6 +22,8 @@ def stage_costs(host: HostSummary, tables: DataTables) -> pd.DataFrame:
         return (matching_ms / ops.groupby("node")["self_ms"].sum()).reindex(nodes.index).fillna(0)
 
     families = pd.Series([stage.family for stage in nodes["stage"]], nodes.index, object)
+    buffers = pd.Series([stage.buffers for stage in nodes["stage"]], nodes.index, bool)
+    heaviest_op = ops.groupby("node")["type"].first().reindex(nodes.index).astype(object)
     return nodes.assign(
         phase=phase,
         work_ms=nodes["work_ms"] / steps,
@@ -29,5 +31,7 @@ def stage_costs(host: HostSummary, tables: DataTables) -> pd.DataFrame:
         is_random=share_of(_RANDOM_OP) > 0,
         runs_python=(share_of(PYTHON_OP) > 0) | (families == "Generator"),
         may_wait=(share_of(WAITING_OP) > 0.5) | families.isin([*FILE_SOURCES, "Generator", "DataService"]),
-        heaviest_op=ops.groupby("node")["type"].first().reindex(nodes.index).astype(object),
+        heaviest_op=heaviest_op,
+        is_cached=nodes["long_name"].str.contains("Cache.*::") & ~families.str.contains("Cache|Reader"),
+        hides_its_stages=buffers & heaviest_op.isna() & ~nodes.index.isin(nodes["parent"]),
     )

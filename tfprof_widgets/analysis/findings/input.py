@@ -35,8 +35,7 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
             yield _of_a_loader(evidence)
         return
     worst = pipeline.stages.loc[pipeline.node]
-    stage, long_name = worst["stage"], worst["long_name"]
-    is_cached = "Cache" in long_name.rpartition("::")[0] and "Reader" not in stage.family
+    stage, is_cached = worst["stage"], worst["is_cached"]
     if is_cached and evidence.headline.recurring["epoch"].nunique() > 1 and not waits:
         return  # only the first epoch paid for it
 
@@ -54,9 +53,7 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
     step_ms, remedy = pipeline.best_fix()
     if is_cached:
         step_ms, remedy = pipeline.rest_ms, remedies.FILLING_A_CACHE
-    elif (stage.buffers and not worst["work_ms"] and len(pipeline.stages[pipeline.upstream]) == 1) or worst[
-        "pipeline"
-    ].startswith("Device"):
+    elif worst["hides_its_stages"] or worst["pipeline"].startswith("Device"):
         step_ms, remedy = pipeline.rest_ms, remedies.UNSEEN_STAGE
     elif stage.family not in _EXPLAINED_BY_ITS_FIX:
         remedy = remedy._replace(fix=f"{remedy.fix} The tf.data tab has other ways for this stage.")

@@ -15,15 +15,16 @@ from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.comparison import charts as drawn
 from tfprof_widgets.views.comparison.words import basis, interval, machines, signed, step_contents
+from tfprof_widgets.views.definitions import FIGURES
 from tfprof_widgets.views.style import CATEGORY_COLORS
 
 if TYPE_CHECKING:
     from tfprof_widgets.comparison import Comparison
 
 DEFINITIONS = {
-    TOTAL: "The mean time from the end of one steady step to the end of the next.",
-    TYPICAL: f"The same without the fastest and the slowest {TRIMMED_SHARE:.0%} of the steps.",
-    BETWEEN_STEPS: "From the end of one step to the start of the next in an epoch, as for callbacks and logging.",
+    TOTAL: FIGURES["Comparison"]["Time per step"],
+    TYPICAL: FIGURES["Comparison"]["Typical step"],
+    BETWEEN_STEPS: FIGURES["Overview"]["Between steps"],
     **{category.key: category.definition for category in CATEGORIES},
 }
 _TIMES = (
@@ -76,14 +77,14 @@ def _figures(comparison: Comparison, memory: pd.DataFrame) -> Block:
         f"{_INTERVAL} {interval(total.low_pct, total.high_pct)}" if comparison.is_judged else "too few steps to judge"
     )
     items = [
-        Figure("Before", duration(total.before_ms), per, DEFINITIONS[TOTAL]),
-        Figure("After", duration(total.after_ms), per, DEFINITIONS[TOTAL]),
-        Figure("Change", signed(total.change_pct), noise, "The interval comes from the variation between steps."),
+        Figure("Before", duration(total.before_ms), per, "Time per step"),
+        Figure("After", duration(total.after_ms), per, "Time per step"),
+        Figure("Change", signed(total.change_pct), noise),
     ]
     for peak in memory.dropna(subset="change_bytes").head(1).to_records():
         detail = f"{size(peak.before_bytes)} to {size(peak.after_bytes)}"
-        items.append(Figure("Peak memory", signed(peak.change_pct), detail, peak.memory))
-    return blocks.figures(*items)
+        items.append(Figure("Peak memory", signed(peak.change_pct), f"{peak.memory}: {detail}"))
+    return blocks.figures("Comparison", *items)
 
 
 def parts_table(comparison: Comparison) -> Block:
