@@ -13,6 +13,7 @@ from tests.support.captures import REPOSITORY
 
 UV = pytest.importorskip("uv").find_uv_bin()
 
+_GIT_AND_ITS_TOOLS = "git", "basename", "sed", "uname"
 _IN_IPYTHON = """
 import importlib.util, shutil, sys
 assert not (importlib.util.find_spec("tensorflow") or shutil.which("node"))
@@ -42,7 +43,8 @@ def test_the_demo_and_the_extension_work(source, built, tmp_path):
         pytest.skip("this copy is not a git repository")
     programs = tmp_path / "environment" / "bin"
     run(UV, "venv", "--python", sys.executable, programs.parent, cwd=tmp_path)
-    (programs / "git").symlink_to(shutil.which("git"))
+    for tool in _GIT_AND_ITS_TOOLS if source == "git" else ():
+        (programs / tool).symlink_to(shutil.which(tool))
     kept = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
     clean = {"cwd": tmp_path, "env": kept | {"PATH": str(programs), "IPYTHONDIR": str(tmp_path)}}
     run(UV, "pip", "install", "--python", programs.parent, built.get(source, f"git+{REPOSITORY.as_uri()}"), **clean)
