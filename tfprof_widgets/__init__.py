@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tfprof_widgets.comparison import Comparison, compare
+    from tfprof_widgets.comparison.widget import ComparisonWidget
     from tfprof_widgets.errors import ProfileError
     from tfprof_widgets.profile import Profile, list_runs, load
     from tfprof_widgets.recording.block import capture
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
         DataBottleneckWidget,
         InputPipelineWidget,
         KernelStatsWidget,
+        LayersWidget,
         MemoryWidget,
         OpStatsWidget,
         OverviewWidget,
@@ -23,9 +26,12 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Comparison",
+    "ComparisonWidget",
     "DataBottleneckWidget",
     "InputPipelineWidget",
     "KernelStatsWidget",
+    "LayersWidget",
     "MemoryWidget",
     "OpStatsWidget",
     "OverviewWidget",
@@ -37,6 +43,7 @@ __all__ = [
     "TraceWidget",
     "capture",
     "capture_remote",
+    "compare",
     "doctor",
     "list_runs",
     "load",
@@ -44,6 +51,9 @@ __all__ = [
 
 # Importing pandas, Numba and ipywidgets takes a second, so each name waits until it is used.
 _MODULES = {
+    "Comparison": "comparison",
+    "ComparisonWidget": "comparison.widget",
+    "compare": "comparison",
     "ProfileError": "errors",
     "Profile": "profile",
     "list_runs": "profile",

@@ -6,7 +6,7 @@ export type Parameters = Record<string, Value | object>;
 /** A tab, and what to show there: a `search`, or values that its table's columns must have. */
 export interface Link {
   tab: string;
-  [key: string]: Value | { except: Value[] };
+  [key: string]: Value | { except: Value[] } | { under: string };
 }
 
 export interface Outline {
@@ -37,6 +37,9 @@ export interface Finding {
   kind: string;
   message: string;
   fix: string;
+  gain?: { headline: string; detail: string } | null;
+  code?: string;
+  assumption?: string;
   leads: boolean;
   link: Link | null;
 }
@@ -74,7 +77,9 @@ export interface Trace {
   shown: string[];
 }
 
-export type Format = "text" | "name" | "count" | "number" | "us" | "ms" | "pct" | "bytes" | "flag";
+type Amount = "us" | "ms" | "pct" | "bytes";
+/** With a plus it is a change, which always shows its sign. */
+export type Format = "text" | "name" | "count" | "number" | "flag" | Amount | `+${Amount}`;
 
 export interface Column {
   key: string;
@@ -108,6 +113,17 @@ export interface Table {
   hints: string[] | null;
   link: Link | null;
   linkColumns: string[];
+  tree?: Tree;
+}
+
+/** Makes a table's rows nest. Its first column holds their paths, and its second orders siblings. */
+export interface Tree {
+  parent: Int32Array;
+  /** The rows from this one on are leaves. */
+  branches: number;
+  opened: number[];
+  /** The columns that a row's bar is made of, and their colours. */
+  bars: Record<string, string>;
 }
 
 export interface Text {

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from tfprof_widgets.arrays import Ints
+
 Block = dict[str, Any]
 Link = Mapping[str, Any]
 """A `tab`, and what to show there: a `search`, or values that its table's columns must have."""
 
-Format = Literal["text", "name", "count", "number", "us", "ms", "pct", "bytes", "flag"]
+Format = Literal["text", "name", "count", "number", "us", "ms", "pct", "bytes", "flag", "+us", "+ms", "+pct", "+bytes"]
 
 
 class Column(NamedTuple):
@@ -67,12 +69,6 @@ def text(words: str) -> Block:
 
 def empty(message: str) -> Block:
     return {"type": "empty", "message": message}
-
-
-def finding(row: Any, *, leads: bool) -> Block:
-    sought = {"Trace": "category", "Memory": "memory"}.get(row.tab, "search")
-    link = {"tab": row.tab, sought: row.search} if row.tab else None
-    return verdict(row.kind, row.message, row.fix, link, leads=leads)
 
 
 def verdict(kind: str, message: str, fix: str = "", link: Link | None = None, *, leads: bool = True) -> Block:
@@ -143,13 +139,17 @@ def table(
     hints: Sequence[str] | None = None,
     link: Link | None = None,
     link_columns: Sequence[str] = (),
+    filter_columns: Sequence[str] = (),
 ) -> Block:
     """With a `file_name` it has search, sorting and CSV export.
 
-    A row follows `link`, completed with its values in `link_columns`.
+    A row follows `link`, completed with its values in `link_columns`. `filter_columns` are not shown, but a link to
+    this table can use them.
     """
     keys = dict.fromkeys(
-        filter(None, [*(key for column in columns for key in (column.key, column.shown)), *link_columns])
+        filter(
+            None, [*(key for column in columns for key in (column.key, column.shown)), *link_columns, *filter_columns]
+        )
     )
     return {
         "type": "table",
@@ -165,6 +165,15 @@ def table(
         "link": link,
         "linkColumns": list(link_columns),
     }
+
+
+def tree(table: Block, parent: Ints, branches: int, opened: Sequence[int], bars: Mapping[str, str]) -> Block:
+    """Makes a table's rows nest. Its first column holds their paths, and its second orders siblings.
+
+    The rows from `branches` on are leaves. `bars` has the colour of each column that a row's bar is made of.
+    """
+    nesting = {"parent": parent.astype(np.int32), "branches": branches, "opened": list(opened), "bars": dict(bars)}
+    return {**table, "tree": nesting}
 
 
 def _values(column: "pd.Series[Any]") -> Any:
