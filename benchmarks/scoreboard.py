@@ -53,10 +53,11 @@ def _report(scores: pd.DataFrame) -> bool:
     for name, rounds in by_case:
         wrong = ", ".join(rounds.loc[~rounds["right"], "found"])
         right = f"{rounds['right'].sum()} of {len(rounds)}" + f" (else {wrong})" * bool(wrong)
-        cells = [duration(time_ms) if time_ms > 0 else "" for time_ms in times.loc[str(name)]]
+        cells = [duration(time_ms) if time_ms > 0 else "" for time_ms in times.loc[[str(name)]].to_numpy(float)[0]]
         error = f"{error_pct[name]:+.0f}%" if cells[-1] else ""
         print(
-            f"| `{name}` | {rounds['cause'].iloc[0].replace('compute', 'nothing')} | {right} | {' | '.join(cells)} | {error} |"
+            f"| `{name}` | {rounds['cause'].iloc[0].replace('compute', 'nothing')} | "
+            f"{right} | {' | '.join(cells)} | {error} |"
         )
 
     controls, faults = scores[scores["cause"] == "compute"], scores[scores["cause"] != "compute"]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tests.support.builder import Capture, marked_steps
-from tests.support.captures import REPOSITORY, shared_profile
-from tfprof_widgets.analysis.idle import CAUSES, COLUMNS
+from tests.support.captures import shared_profile
+from tfprof_widgets.analysis.idle import COLUMNS
 
 
 def run(capture, kernel, launch_ms, start_ms, duration_ms, gpu=0, stream="Stream #7(Compute)"):

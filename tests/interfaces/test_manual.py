@@ -7,7 +7,6 @@ import pytest
 from scripts import definitions
 from tests.support.captures import DEMO, REPOSITORY
 from tfprof_widgets import load
-from tfprof_widgets.analysis.categories import CATEGORIES
 from tfprof_widgets.profile import TABLES
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]

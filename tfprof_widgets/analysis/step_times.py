@@ -83,7 +83,7 @@ def recurring_steps(steps: pd.DataFrame) -> pd.DataFrame:
 
 def cycle_activities(steps: pd.DataFrame) -> pd.DataFrame:
     """Each step's activities together with those of the gap before it, unless it opens a pass."""
-    return steps[ACTIVITY_COLUMNS] + steps[GAP_COLUMNS].to_numpy(float) * steps[["follows_its_like"]].to_numpy(bool)
+    return steps[ACTIVITY_COLUMNS].add(steps[GAP_COLUMNS].to_numpy(float) * steps[["follows_its_like"]].to_numpy(bool))
 
 
 def _filling_a_cache(step_ms: Floats, waited_ms: Floats, opens_pass: Mask, has_cache: bool) -> int:

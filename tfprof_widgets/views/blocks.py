@@ -9,7 +9,6 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from tfprof_widgets.arrays import Ints
-
 from tfprof_widgets.views.definitions import FIGURES
 
 Block = dict[str, Any]

@@ -1,4 +1,7 @@
-"""What each headline figure means. The dashboard shows these, and `scripts/definitions.py` writes them to the manual."""
+"""What each headline figure means.
+
+The dashboard shows these, and `scripts/definitions.py` writes them to the manual.
+"""
 
 from tfprof_widgets.analysis.categories import CATEGORIES
 from tfprof_widgets.analysis.comparison.intervals import CONFIDENCE_PCT, TRIMMED_SHARE

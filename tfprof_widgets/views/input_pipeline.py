@@ -103,4 +103,6 @@ def _figures(summary: pd.DataFrame) -> Block:
         "the fetch lies outside the step's marker",
     )
     outside = [between] * bool(value["gap_input_ms"] > _WORTH_SHOWING * value["step_mean_ms"])
-    return blocks.figures("Input pipeline", *outside, input_share, spread("Input time", "input"), spread("Step time", "step"))
+    return blocks.figures(
+        "Input pipeline", *outside, input_share, spread("Input time", "input"), spread("Step time", "step")
+    )

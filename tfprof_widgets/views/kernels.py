@@ -74,7 +74,8 @@ def kernels(profile: Profile, host: str | None = None, top_kernels: int = TOP_KE
 def _gpu_kernels(table: pd.DataFrame, count: int) -> list[Block]:
     total_us, eligible_us = table["total_us"].sum(), tensor_core_time(table)
     of_eligible = {key: share(percent(time_us, sum(eligible_us.values()))) for key, time_us in eligible_us.items()}
-    figures = blocks.figures("Kernels", 
+    figures = blocks.figures(
+        "Kernels",
         Figure(
             "Kernel time",
             duration(total_us / 1e3),

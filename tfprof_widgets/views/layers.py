@@ -61,7 +61,8 @@ def _figures(layers: pd.DataFrame, side: str) -> Block:
         of_all = share(percent(time_us, roots["total_us"].sum()))
         return Figure(label, duration(time_us / 1e3), f"{of_all} of {side} op time")
 
-    return blocks.figures("Layers", 
+    return blocks.figures(
+        "Layers",
         *(figure(part.capitalize(), roots[f"{part}_us"].sum()) for part in PARTS),
         figure(
             "Unattributed",

@@ -112,12 +112,13 @@ def _figures(memory: pd.Series[Any]) -> Block:
             "Lifetime peak heap", size(memory["lifetime_peak_bytes"]), "since the process began"
         ),
     }
-    return blocks.figures("Memory", 
+    return blocks.figures(
+        "Memory",
         Figure(
             f"Peak, at {duration(memory['peak_ms'])}",
             size(memory["peak_bytes"]),
             "above the start of the capture" if memory["relative"] else parts,
-"Peak",
+            "Peak",
         ),
         *(figure for column, figure in if_recorded.items() if pd.notna(memory[column])),
         Figure("Allocations", f"{memory['allocations']:,}", f"{memory['deallocations']:,} deallocations"),

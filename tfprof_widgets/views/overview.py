@@ -104,9 +104,7 @@ def _other_time(profile: Profile, host: str | None) -> Block | None:
 def _figures(value: dict[Any, float], basis: str, environment: pd.DataFrame) -> Block:
     def category(key: str, label: str, detail: str = "") -> Figure:
         per = "a step" if value["steps"] else "in all"
-        return Figure(
-            label, share(value[f"{key}_pct"]), detail or f"{duration(value[f'{key}_ms'])} {per}"
-        )
+        return Figure(label, share(value[f"{key}_pct"]), detail or f"{duration(value[f'{key}_ms'])} {per}")
 
     items = []
     if value["steps"]:

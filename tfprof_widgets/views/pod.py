@@ -76,7 +76,8 @@ def _figures(steady: pd.DataFrame, hosts: pd.DataFrame) -> Block:
     silent = int((hosts["device_cores"] - hosts["active_cores"]).sum())
     where = f"on {counted(len(hosts), 'host')}" + f"; {counted(silent, 'device')} recorded nothing" * bool(silent)
     total_ms, hidden_ms = comparable(steady)[["collective_total_ms", "collective_overlap_ms"]].mean()
-    return blocks.figures("Pod", 
+    return blocks.figures(
+        "Pod",
         Figure("Workers", f"{steady['worker'].nunique():,}", where),
         Figure("Collective time", duration(total_ms) if total_ms else "none", "for a worker in a step"),
         Figure("Overlaps compute", share(percent(hidden_ms, total_ms)), "of collective time"),

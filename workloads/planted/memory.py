@@ -1,9 +1,12 @@
 """Faults of memory, on the allocator that `workloads.memory` sets up. It needs a process of its own."""
 
-import itertools
+import itertools  # noqa: I001
 from typing import Any
 
-from workloads.memory import tf
+import workloads.memory  # noqa: F401 (it must come before TensorFlow)
+
+import tensorflow as tf
+
 from workloads.planted.models import descent
 from workloads.planted.run import Run, case
 

@@ -30,7 +30,7 @@ def _trainer(update: Callable[..., Any], width: int = 768, depth: int = 2) -> Ca
 
     def train(*arguments: Any) -> None:
         nonlocal weights
-        weights = jax.block_until_ready(update(weights, *arguments))
+        weights = [weight.block_until_ready() for weight in update(weights, *arguments)]
 
     return train
 

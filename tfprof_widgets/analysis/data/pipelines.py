@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.data.advice import Situation, advise
+from tfprof_widgets.analysis.data.stage_costs import stage_costs
 from tfprof_widgets.analysis.data.tables import DataTables
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.analysis.step_times import headline_steps, past_warm_up
@@ -13,7 +14,6 @@ from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.model.python_side import WAITING_OP
-from tfprof_widgets.analysis.data.stage_costs import stage_costs
 
 INPUT_BOUND_PCT = 10
 """The share of step time spent waiting from which input is worth fixing."""
@@ -123,7 +123,9 @@ def _bottleneck(host: HostSummary, tables: DataTables, pipeline: dict[Any, Any],
         "heaviest_op": nodes["heaviest_op"][node],
         "headroom_ms": np.nan
         if input_bound
-        else _headroom_ms(tables.roots[tables.roots["pipeline"] == pipeline["pipeline"]], tables.nodes.loc[nodes.index]),
+        else _headroom_ms(
+            tables.roots[tables.roots["pipeline"] == pipeline["pipeline"]], tables.nodes.loc[nodes.index]
+        ),
         "fix": fix if input_bound else "",
     }
 

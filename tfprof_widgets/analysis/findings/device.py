@@ -39,7 +39,7 @@ def device_faults(evidence: Evidence, late_ms: float, python_ms: float) -> Itera
 def _heaviest_communication(evidence: Evidence, pattern: str) -> str:
     ops = evidence.ops[evidence.ops["communication"]]
     ops = ops[(ops["type"] + " " + ops["name"]).str.contains(pattern)]
-    return str(ops["name"][ops["self_us"].idxmax()]) if len(ops) else ""
+    return str(ops.nlargest(1, "self_us")["name"].iloc[0]) if len(ops) else ""
 
 
 def _launches(evidence: Evidence, sync_ms: float) -> Iterator[Finding]:
@@ -64,7 +64,8 @@ def _launches(evidence: Evidence, sync_ms: float) -> Iterator[Finding]:
         launch_ms,
         remedies.of("launches", evidence.host.framework),
         subject="kernel launches",
-        message=f"The device waits for the host to launch its kernels for {share(share_pct, 0)} {evidence.of_what}.{mean}",
+        message="The device waits for the host to launch its kernels for "
+        f"{share(share_pct, 0)} {evidence.of_what}.{mean}",
         tab=TRACE,
         search="Kernel launch",
     )

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import nan
 from typing import Any
 
 from tfprof_widgets.analysis.capture_time import ONE_OFF
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
-from tfprof_widgets.analysis.findings.finding import DATA, HIGH, TRACE, Finding, Remedy
+from tfprof_widgets.analysis.findings.finding import DATA, TRACE, Finding, Remedy
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.units import duration, share
@@ -35,8 +36,13 @@ def epoch_faults(evidence: Evidence) -> Iterator[Finding]:
 
     def fault(kind: str, time_ms: float, gain_ms: float, remedy: Remedy, **words: Any) -> Finding:
         found = evidence.fault(kind, percent(time_ms, epoch_ms), 0, remedy, **words)
-        gains = {"gain_pct": percent(gain_ms, epoch_ms), "gain_ms": gain_ms / evidence.steps_per_epoch}
-        return replace(found, severity=HIGH, epoch_gain_ms=gain_ms, predicted_step_ms=float("nan"), **gains)
+        return replace(
+            found,
+            gain_pct=percent(gain_ms, epoch_ms),
+            gain_ms=gain_ms / evidence.steps_per_epoch,
+            predicted_step_ms=nan,
+            epoch_gain_ms=gain_ms,
+        )
 
     waited_ms = others[Activity.INPUT_WAIT.value].sum() / passes
     if percent(waited_ms, epoch_ms) >= _VALIDATION_WAITS_PCT:

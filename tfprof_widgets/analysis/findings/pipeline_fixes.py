@@ -62,7 +62,7 @@ class SlowPipeline:
     @property
     def upstream(self) -> "pd.Series[bool]":
         """The slow stage and those that feed it."""
-        own = self.stages["long_name"][self.node]
+        own = str(self.stages["long_name"][self.node])
         names = self.stages["long_name"]
         return (names == own) | names.str.startswith((f"{own}::", f"{own}["))
 

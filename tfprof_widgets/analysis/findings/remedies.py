@@ -156,7 +156,8 @@ _BY_FRAMEWORK = {
         _TENSORFLOW: Remedy(
             "Give each launch more work: fuse ops with `jit_compile=True`, or raise the batch size.",
             "model.compile(..., jit_compile=True)  # or @tf.function(jit_compile=True)\n"
-            '# Beside a busy tf.data pipeline, before importing TensorFlow:\nos.environ["TF_GPU_THREAD_MODE"] = "gpu_private"',
+            "# Beside a busy tf.data pipeline, before importing TensorFlow:\n"
+            'os.environ["TF_GPU_THREAD_MODE"] = "gpu_private"',
             _BACK_TO_BACK,
         ),
         _JAX: Remedy(
@@ -190,7 +191,8 @@ _BY_FRAMEWORK = {
     "copies from the device": {
         _TENSORFLOW: Remedy(
             "Read results less often: `.numpy()`, `float()` and callbacks with batch hooks wait for the device.",
-            "mean_loss.update_state(loss)  # stays on the device\nif step % 100 == 0:\n    print(float(mean_loss.result()))",
+            "mean_loss.update_state(loss)  # stays on the device\nif step % 100 == "
+            "0:\n    print(float(mean_loss.result()))",
             _READ_RARELY,
         ),
         _JAX: Remedy(
@@ -213,7 +215,8 @@ _BY_FRAMEWORK = {
     },
     "collectives": {
         _TENSORFLOW: Remedy(
-            "Reduce gradients in packs, so that it starts during the backward pass, or raise the batch size per device.",
+            "Reduce gradients in packs, so that it starts during the backward "
+            "pass, or raise the batch size per device.",
             "options = tf.distribute.experimental.CommunicationOptions(bytes_per_pack=32 * 2**20)\n"
             "strategy = tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)",
             _HIDDEN,

@@ -52,7 +52,7 @@ def contention(host: Host) -> Contention:
     of_model = is_op & own & ~may_wait
     step = loop.position(ops.rows[of_model])
     by_step = pd.Series(ops.self_ps[of_model][step >= 0]).groupby([ops.op[of_model][step >= 0], step[step >= 0]]).sum()
-    is_disturbed = _best_share(by_step.index.get_level_values(0).to_numpy(), by_step.to_numpy()) < _DISTURBED_BELOW
+    is_disturbed = _best_share(by_step.index.get_level_values(0).to_numpy(), by_step.to_numpy(float)) < _DISTURBED_BELOW
     cores_ms = _cores_taken_ms(loop, ops.rows[working], cores) if is_disturbed or gil_ms else 0
     return Contention(cores, cores_ms, gil_ms, undisturbed)
 

@@ -29,7 +29,7 @@ def other_times(host: Host) -> pd.DataFrame:
     work, around, apart = _top_of_the_loops_thread(host)
     start_ps, end_ps, owner = _innermost(tree, np.sort(np.concatenate([work, around, apart])), trace.end_ps)
     time_ms = loop.within_ms(loop.during(Activity.PYTHON, Activity.UNTRACED), start_ps, end_ps)
-    start_ps, end_ps, owner, time_ms = (column[time_ms > 0] for column in (start_ps, end_ps, owner, time_ms))
+    start_ps, end_ps, owner = (column[time_ms > 0] for column in (start_ps, end_ps, owner))
 
     in_work, in_apart = np.isin(owner, work), np.isin(owner, apart)
     owners = np.unique(owner[owner >= 0])
@@ -43,7 +43,7 @@ def other_times(host: Host) -> pd.DataFrame:
             "before": np.where(in_work | in_apart, -1, neighbours[following + 1]),
             "in_framework": in_work,
             "gaps": 1 / len(loop),
-            "time_ms": time_ms,
+            "time_ms": time_ms[time_ms > 0],
             "other_ms": loop.within_ms(loop.during(Activity.UNTRACED), start_ps, end_ps),
         }
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from tfprof_widgets.analysis.categories import CATEGORIES
-from tfprof_widgets.analysis.comparison.intervals import CONFIDENCE_PCT, TRIMMED_SHARE
+from tfprof_widgets.analysis.comparison.intervals import CONFIDENCE_PCT
 from tfprof_widgets.analysis.comparison.tables import ADDENDS, BETWEEN_STEPS, STEP, TOTAL, TYPICAL
 from tfprof_widgets.analysis.comparison.unit import CAPTURE
 from tfprof_widgets.units import duration, size
