@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from tfprof_widgets.analysis.findings.finding import INFO
+from tfprof_widgets.analysis.findings.finding import AT_BEST, INFO
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block
@@ -17,8 +17,11 @@ def finding(row: Any, *, leads: bool) -> Block:
     if link and pd.notna(row.step):
         link |= {"host": row.host, "step": int(row.step)}
     block = blocks.verdict(row.kind, row.message, row.fix, link, leads=leads)
+    assumed = (
+        row.assumption if row.assumption.startswith(AT_BEST) or not row.assumption else f"Assumed: {row.assumption}"
+    )
     is_remark = row.severity == INFO and not leads
-    return block | ({"fix": ""} if is_remark else {"gain": _gain(row), "code": row.code, "assumption": row.assumption})
+    return block | ({"fix": ""} if is_remark else {"gain": _gain(row), "code": row.code, "assumption": assumed})
 
 
 def ranked(findings: pd.DataFrame) -> list[Block]:
@@ -37,12 +40,12 @@ def crowding(findings: pd.DataFrame) -> Block | None:
 def _gain(row: Any) -> dict[str, str] | None:
     if not row.gain_pct > 0:
         return None
-    percent = share(row.gain_pct, 0)
+    saves = f"Saves {'up to' if row.assumption.startswith(AT_BEST) else 'about'} {share(row.gain_pct, 0)}"
     if row.predicted_step_ms >= 0:
         was, becomes = duration(row.predicted_step_ms + row.gain_ms), duration(row.predicted_step_ms)
         epoch = f", or {duration(row.epoch_gain_ms)} an epoch" * bool(row.epoch_gain_ms > 0)
         detail = f"{was} \N{RIGHTWARDS ARROW} {becomes}: {duration(row.gain_ms)} less a step{epoch}."
-        return {"headline": f"Saves about {percent}.", "detail": detail}
+        return {"headline": f"{saves}.", "detail": detail}
     if row.epoch_gain_ms > 0:
-        return {"headline": f"Saves about {percent} of an epoch.", "detail": f"{duration(row.epoch_gain_ms)} in each."}
-    return {"headline": f"Saves about {percent} of the capture.", "detail": ""}
+        return {"headline": f"{saves} of an epoch.", "detail": f"{duration(row.epoch_gain_ms)} in each."}
+    return {"headline": f"{saves} of the capture.", "detail": ""}

@@ -41,7 +41,7 @@ class Digest:
             if finding["fix"]:
                 console.print(Text(printable(f"Next step: {finding['fix']}")))
             if gain := finding.get("gain"):
-                console.print(Text(f"{gain['headline']} {gain['detail']} Assumed: {finding['assumption']}"))
+                console.print(Text(f"{gain['headline']} {gain['detail']} {finding['assumption']}"))
             if finding["leads"] and finding.get("code"):
                 console.print(Text(textwrap.indent(finding["code"], "    "), "cyan"), soft_wrap=True)
         for heading, cells in self.tables:

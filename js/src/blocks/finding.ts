@@ -33,7 +33,7 @@ export function drawFinding(block: Finding, context: Context): HTMLElement {
 function howTo({ code, assumption, leads }: Finding): HTMLElement | null {
   if (!code) return null;
   const parts = [
-    assumption && h("p", { class: "note" }, "Assumed: ", ...prose(assumption)),
+    assumption && h("p", { class: "note" }, ...prose(assumption)),
     h(
       "div",
       { class: "snippet" },

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 HIGH, MEDIUM, LOW, INFO = "high", "medium", "low", "info"
 OVERVIEW, OP_STATS, TRACE, KERNELS, POD, DATA = "Overview", "Op stats", "Trace", "Kernels", "Pod", "tf.data"
+AT_BEST = "At best:"
+"""How an assumption begins if the gain is a bound, not a forecast."""
 
 
 class Remedy(NamedTuple):

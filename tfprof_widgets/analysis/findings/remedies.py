@@ -1,6 +1,6 @@
 """What to do about each fault, in each framework's own terms."""
 
-from tfprof_widgets.analysis.findings.finding import Remedy
+from tfprof_widgets.analysis.findings.finding import AT_BEST, Remedy
 
 STEPS_PER_CALL = 32
 TENSOR_CORE_SPEED_UP = 2.5
@@ -14,7 +14,7 @@ UNSEEN_STAGE = Remedy(
     "The capture doesn't hold the stages that feed it. Capture several steps, on the host that makes the batches. "
     "Most often a `map` is sequential, or could be cached.",
     "data = data.map(fn, num_parallel_calls=tf.data.AUTOTUNE).cache().prefetch(tf.data.AUTOTUNE)",
-    "At best: the waiting goes away.",
+    f"{AT_BEST} the waiting goes away.",
 )
 FIRST_CALL = Remedy(
     "Capture more steps, or start after the first ones.",
@@ -78,9 +78,9 @@ _RARELY = "It runs in one step of 100."
 _EVERY_100 = "if step % 100 == 0:  # {}\n    ..."
 _IN_A_GRAPH = "Dispatching goes away, and small ops on a CPU take about half as long in a compiled step."
 _PER_CALL = f"That overhead is paid once in {STEPS_PER_CALL} batches. The step time is per batch."
-_BACK_TO_BACK = "At best: the kernels run back to back, and take as long as now."
-_HIDDEN = "At best: compute hides all of it."
-_READ_RARELY = "At best: results are read so seldom that the device never waits."
+_BACK_TO_BACK = f"{AT_BEST} the kernels run back to back, and take as long as now."
+_HIDDEN = f"{AT_BEST} compute hides all of it."
+_READ_RARELY = f"{AT_BEST} results are read so seldom that the device never waits."
 
 _TENSORFLOW, _JAX, _PYTORCH = "TensorFlow", "JAX", "PyTorch"
 _BY_FRAMEWORK = {
