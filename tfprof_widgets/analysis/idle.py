@@ -48,7 +48,7 @@ COLUMNS = [
 ]
 
 _CAUSE_IN_ANY_GAP = {
-    "input": (Activity.INPUT_WAIT, Activity.INPUT_SEND, Activity.COPY_IN),
+    "input": (Activity.INPUT_WAIT, Activity.INPUT_SEND),
     "collective": (Activity.COLLECTIVE,),
     "compilation": (Activity.COMPILE,),
 }
@@ -134,8 +134,9 @@ class _Splitter:
             ("input", self._copies(device, Role.COPY_IN)),
             ("kernel_gap", Intervals.covering(queued_ps, start_ps) | self._covering(self._rows(device, Role.MODULE))),
         ):
-            before_ps, left = _length_ps(left), left - intervals
-            idle_ps[cause] += before_ps - _length_ps(left)
+            if len(intervals.start_ps):
+                before_ps, left = _length_ps(left), left - intervals
+                idle_ps[cause] += before_ps - _length_ps(left)
 
         for cause, activities in _CAUSE_IN_ANY_GAP.items():
             idle_ps[cause] += self._time_in(left, *activities)
@@ -145,7 +146,7 @@ class _Splitter:
         ):
             before_ps, left = self._unexplained_ps(left), left - intervals
             idle_ps[cause] += before_ps - self._unexplained_ps(left)
-        idle_ps["launch"] = self._time_in(left, Activity.LAUNCH, Activity.HOST_OPS)
+        idle_ps["launch"] = self._time_in(left, Activity.LAUNCH, Activity.COPY_IN, Activity.HOST_OPS)
         idle_ps["python"] = self._unexplained_ps(left) - idle_ps["launch"]
         return idle_ps, self._delays_us(launch[by_host], start_ps[by_host])
 

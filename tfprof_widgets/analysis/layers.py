@@ -50,7 +50,7 @@ def with_layers(ops: pd.DataFrame) -> pd.DataFrame:
     part = np.array([PARTS.index(each.part) for each in found], np.int64)[scope]
     unscoped = of_scope([not each.path for each in found])
     is_input = flagged("input") | of_type([name == DATASET_TYPE or "Iterator" in name for name in types])
-    is_input |= unscoped & ops["name"].str.startswith("IteratorGetNext").to_numpy(bool)
+    is_input[unscoped] |= ops["name"][unscoped].str.startswith("IteratorGetNext").to_numpy(bool)
     # Optax opens no scope. In a function that takes gradients, its updates are the arithmetic outside them.
     training = {each.function for each in found if each.part == BACKWARD} - {""}
     beside_gradients = [each.function in training and each.part == OTHER for each in found]

@@ -109,9 +109,14 @@ def read_scopes(names: list[str]) -> tuple[Ints, list[Scope]]:
     return scope, found
 
 
-@lru_cache(2**16)
 def _word(part: str) -> _Word:
-    return _Word[str(match.lastgroup)] if (match := _WORD.fullmatch(part)) else _Word.LAYER
+    stem, _, number = part.rpartition("_")
+    return _classify(stem if stem and number.isdecimal() else part)
+
+
+@lru_cache(2**12)
+def _classify(stem: str) -> _Word:
+    return _Word[str(match.lastgroup)] if (match := _WORD.fullmatch(stem)) else _Word.LAYER
 
 
 def _read(text: str) -> Scope:
@@ -164,7 +169,7 @@ def _keras_3_names(paths: Iterable[Path]) -> dict[Path, Path]:
     """
     models: dict[str, set[Path]] = defaultdict(set)
     for path in paths:
-        if path and _NUMBER.search(path[0]):
+        if len(path) > 1 and path[0].endswith("_1"):
             models[path[0]].add(path)
     renamed = {}
     for model in models.values():
@@ -174,7 +179,7 @@ def _keras_3_names(paths: Iterable[Path]) -> dict[Path, Path]:
         if has_evidence and all(_is_renumbered(name, names) for name in layers):
             for path in model:
                 renamed[path] = tuple(_NUMBER.sub("", name) if _is_renumbered(name, names) else name for name in path)
-    return renamed
+    return renamed | {path[:1]: own[:1] for path, own in renamed.items()}
 
 
 def _is_renumbered(name: str, names: set[str]) -> bool:
