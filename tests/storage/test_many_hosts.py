@@ -66,12 +66,13 @@ def test_the_hosts_have_something_to_compare(expected):
         assert len(expected[name, "host1"])
 
 
-def test_hosts_that_are_let_go_are_read_once_for_the_overview(run, expected, read_here, monkeypatch):
+def test_the_overview_does_not_read_every_host_again(run, expected, read_here, monkeypatch):
     monkeypatch.setattr(hosts, "KEPT_FILE_BYTES", 1)
     profile = load(run)
     for name in ("Overview", "Input pipeline", "Op stats", "Kernels", "Pod"):
         TABS[name].view(profile)
-    assert sorted(read_here) == profile.hosts
+    assert sorted(read_here[:4]) == profile.hosts
+    assert len(read_here[4:]) <= 2  # findings look closer at one host, and at a straggler
     assert_same(profile, expected)
     assert len(profile._hosts._readings) == 1
 

@@ -134,7 +134,7 @@ def test_a_signed_link_opens_and_its_signature_is_never_shown(s3):
 def test_the_command_and_the_magic(s3, capsys, monkeypatch):
     assert main(["table", "steps", URL, "--format", "json", "--storage-options", json.dumps(s3.options)]) == 0
     assert [row["step_ms"] for row in json.loads(capsys.readouterr().out)] == [2, 2, 3, 3]
-    assert main(["compare", URL, "--fail-above", "1000", "--storage-options", json.dumps(s3.options)]) == 0
+    assert main(["compare", URL, URL, "--storage-options", json.dumps(s3.options)]) == 0
     with pytest.raises(SystemExit):
         main(["runs", URL, "--storage-options", str(s3.options)])
     assert SECRET not in capsys.readouterr().err
