@@ -87,7 +87,8 @@ _PYTORCH_RULES: _Rules = {
     Role.HOST_COLLECTIVE: r"(user_annotation|cpu_op) (gloo|mpi|ucc):[^:]",
     Role.COMPILE: r"(user_annotation|cpu_op) .*\(dynamo_timed\)$",
     Role.CALL: r"(user_annotation|cpu_op) (Torch-Compiled Region|CompiledFunction$)",
-    Role.OTHER: r"cpu_op (TorchDynamo Cache Lookup|Pregraph bytecode|AOTDispatcher |Python(DispatchMode|Subclass)|## )",
+    Role.OTHER: r"cpu_op (TorchDynamo Cache Lookup|Pregraph bytecode"
+    r"|record_param_comms|AOTDispatcher |Python(DispatchMode|Subclass)|## )",
     Role.OP: r"cpu_op (autograd::engine::|torch::autograd::|\w+Backward\d*$)",
     Role.EAGER: r"cpu_op ",
 }

@@ -14,7 +14,7 @@ from tfprof_widgets.model.roles import Role
 ON_DEMAND, IN_ADVANCE = "Reading files on demand", "Reading files in advance"
 PREPROCESSING, ENQUEUING, WAITING = "Preprocessing", "Enqueuing to the device", "Waiting on a buffer"
 HOST_CATEGORIES = ON_DEMAND, IN_ADVANCE, PREPROCESSING, ENQUEUING, WAITING
-LOADING, WORKERS = "Reading, and Python transforms", "Waiting for workers"
+LOADING, WORKERS = "Python in the loader", "Waiting for workers"
 LOADER_CATEGORIES = LOADING, PREPROCESSING, ENQUEUING, WORKERS
 """A loader records no stages, so its reading can't be told from its other Python."""
 
@@ -105,11 +105,13 @@ def input_ops(times: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def input_breakdown(ops: pd.DataFrame) -> pd.DataFrame:
-    """Waiting is no work, so it has no share. Nor has anything else where workers did the work, unrecorded."""
+    """Waiting is no work, so it has no share. Nor has anything else where the batches were made unrecorded."""
     time_ms = ops.groupby("category")["self_ms"].sum()
     categories = LOADER_CATEGORIES if {LOADING, WORKERS} & set(time_ms.index) else HOST_CATEGORIES
-    time_ms = time_ms.reindex(list(dict.fromkeys([*categories, *time_ms.index])), fill_value=0.0)
-    work_ms = time_ms.drop([WAITING, WORKERS], errors="ignore") * (np.nan if time_ms.get(WORKERS) else 1)
+    only_copies = set(time_ms.index) == {ENQUEUING}
+    if not only_copies:
+        time_ms = time_ms.reindex(list(dict.fromkeys([*categories, *time_ms.index])), fill_value=0.0)
+    work_ms = time_ms.drop([WAITING, WORKERS], errors="ignore") * (np.nan if only_copies or time_ms.get(WORKERS) else 1)
     table = pd.DataFrame(
         {"time_ms": time_ms, "share_pct": 100 * work_ms / (work_ms.sum() or np.nan)}, index=time_ms.index
     )

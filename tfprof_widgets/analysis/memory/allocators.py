@@ -98,7 +98,7 @@ def _replay(host: Host, name: str, rows: Rows, steady: pd.DataFrame) -> Allocato
         return events.integers(stat, rows, 0)[order]
 
     def recorded(stat: str) -> bool:
-        return bool(np.isfinite(events.numbers(stat, rows[:1])).all())
+        return bool(np.isfinite(events.numbers(stat, rows[:100])).any())
 
     is_allocation = events.names_of(rows).contain("^MemoryAllocation")[order]
     # Within one address, an allocation is freed by the next event if that is a free.

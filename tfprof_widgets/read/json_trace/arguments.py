@@ -16,7 +16,7 @@ from tfprof_widgets.read.events import Texts
 from tfprof_widgets.read.plane import KIND, VALUE, no_stats
 
 # TensorFlow and JAX write every value as a string, so a number may be in quotes.
-_NUMBER = re.compile(rb'"?(?:(0|-?[1-9]\d{0,19})|(-?\d+(?:\.\d+(?:[eE][-+]?\d+)?|[eE][-+]\d+)))"?')
+_NUMBER = re.compile(rb'"?(?:(0|-?[1-9]\d{0,19})(?:\.0)?|(-?\d+(?:\.\d+(?:[eE][-+]?\d+)?|[eE][-+]\d+)))"?')
 _Value = TypeVar("_Value")
 
 

@@ -101,7 +101,7 @@ def _describe_kernels(draft: Draft) -> None:
     shape, examples = distinct(*(part.codes for part in parts.values()))
 
     def details(example: int) -> str:
-        values = {short: re.sub(r"[][ ]", "", part.labels[part.codes[example]]) for short, part in parts.items()}
+        values = {short: re.sub(r'[][ "]|\.0\b', "", part.labels[part.codes[example]]) for short, part in parts.items()}
         return " ".join(f"{short}:{value}" for short, value in values.items() if value)
 
     draft.arguments.put("kernel_details", rows, Texts(shape, list(map(details, examples.tolist()))))

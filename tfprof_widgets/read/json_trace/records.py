@@ -117,7 +117,7 @@ def _parse(data: bytes) -> Records:
         records = _decoded(listed[part], first)
         for field, known in labels.items():
             own_codes, own = factorize(list(map(attrgetter(field), records)))
-            numbers = [known.setdefault(str(label), len(known)) for label in own]
+            numbers = [known.setdefault(_text(label), len(known)) for label in own]
             codes[field][part] = np.array([*numbers, 0])[own_codes]  # a null's code is -1
         whole_us[part], rest_ps[part] = _times(map(attrgetter("ts"), records))
         duration_us[part] = list(map(attrgetter("dur"), records))
@@ -126,6 +126,11 @@ def _parse(data: bytes) -> Records:
     if not header and count and not texts["ph"].codes.any():
         raise TraceError(_NOT_A_TRACE)
     return Records(header, texts, whole_us != int(_UNTIMED), whole_us, rest_ps, duration_us, arguments)
+
+
+def _text(label: _Id) -> str:
+    """A trace that went through a DataFrame has 7.0 for 7."""
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
 def _closed(data: bytes) -> bytes:
