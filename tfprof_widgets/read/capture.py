@@ -2,8 +2,8 @@
 
 import re
 
+from tfprof_widgets.read.diagnosis import read_xspace
 from tfprof_widgets.read.events import Events
-from tfprof_widgets.read.xspace import read_xspace
 
 _BEGINS_LIKE_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*\{|\{\s*")')
 

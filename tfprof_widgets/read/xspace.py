@@ -5,37 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfprof_widgets.arrays import Ints, in_threads
-from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.read import wire
 from tfprof_widgets.read.events import Events, Line, stat_flag
-from tfprof_widgets.read.messages import Messages, WireError, checked
+from tfprof_widgets.read.messages import Messages, checked
 from tfprof_widgets.read.plane import Plane, read_plane
 
 # Eleven days after the start of a capture, or a fortnight into 1970.
 _UNIX_TIME_FROM_NS = 10**15
-
-
-def read_xspace(data: bytes, source: str) -> Events:
-    """`source` names the file in errors."""
-    try:
-        events = _decode(data)
-    except WireError as error:
-        raise ProfileError(f"Cannot read {source}: {_diagnose(data, error)}") from None
-    if not data:
-        raise ProfileError(f"Cannot read {source}: the file is empty. Capture again, and let the profiler stop.")
-    if not (events.planes or events.errors):
-        raise ProfileError(f"Cannot read {source}: it is not a profiler capture. Open a *.xplane.pb file.")
-    return events
-
-
-def _diagnose(data: bytes, error: WireError) -> str:
-    if data.startswith(b"version https://git-lfs"):
-        return "it is a Git LFS pointer, not the capture. Run `git lfs pull`."
-    if data.count("\N{REPLACEMENT CHARACTER}".encode(), 0, 2**16) > 10:
-        return "it was damaged by being copied as text (UTF-8). Copy the original again in binary mode."
-    if data[error.position] == wire.tag(1):
-        return f"it is truncated or damaged ({error}). Wait until it is fully written, or copy it again."
-    return f"it is damaged, or is not a profiler capture ({error}). Open an intact *.xplane.pb file."
 
 
 @dataclass(frozen=True)
@@ -51,7 +27,7 @@ class _Flags:
         return cls(of_names, of_stats)
 
 
-def _decode(data: bytes) -> Events:
+def decode_xspace(data: bytes) -> Events:
     space = Messages.at(data, 0, len(data))
     messages = space.children(1)
     planes = [
