@@ -84,12 +84,15 @@ def _delimited(field: int, pieces: list[bytes]) -> list[bytes]:
     return [bytes([tag(field)]), size, *pieces]
 
 
-def _events_repeated(space: Space, times: int) -> list[list[bytes]]:
-    """For each line, its events serialised once for each repeat."""
+def _lines_repeated(space: Space, times: int) -> list[list[bytes]]:
+    """For each line, its bytes, followed by those of its events in each repeat."""
     holders = [line for plane in space.planes for line in plane.lines]
-    pieces = [[schemas.message("XLine", events=line.events).SerializeToString()] for line in holders]
+    pieces = [[line.SerializeToString()] for line in holders]
     if times > 1:
         first_ps, last_ps = _span_ps(space)
+        for line in holders:
+            for header in ("id", "name", "timestamp_ns", "duration_ps", "display_id", "display_name"):
+                line.ClearField(header)
         stats = list(_moving_stats(space))
         strides = dict.fromkeys(_LINKS, _LINK_STRIDE) | {"device_offset_ps": last_ps - first_ps}
         for counter in _COUNTERS:
@@ -103,19 +106,18 @@ def _events_repeated(space: Space, times: int) -> list[list[bytes]]:
                 lowest = _LOWEST[field]  # an id may be any 64 bits, so it wraps around
                 setattr(stat, field, (getattr(stat, field) + strides[name] - lowest) % 2**64 + lowest)
             for line, of_line in zip(holders, pieces, strict=True):
-                of_line.append(schemas.message("XLine", events=line.events).SerializeToString())
+                of_line.append(line.SerializeToString())
     return pieces
 
 
 def repeated(space: Space, times: int) -> list[bytes]:
     """The pieces of a file in which the run happens again and again, each time later and with new ids."""
-    events = iter(_events_repeated(space, times))
+    lines = iter(_lines_repeated(space, times))
     file = []
     for plane in space.planes:
         pieces = [schemas.message("XPlane", id=plane.id, name=plane.name).SerializeToString()]
-        for line in plane.lines:
-            line.ClearField("events")
-            pieces += _delimited(3, [line.SerializeToString(), *next(events)])
+        for _ in plane.lines:
+            pieces += _delimited(3, next(lines))
         for written in ("id", "name", "lines"):
             plane.ClearField(written)
         file += _delimited(1, [*pieces, plane.SerializeToString()])
