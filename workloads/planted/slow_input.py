@@ -16,7 +16,7 @@ _Dataset = tf.data.Dataset
 
 @case("input", "Map", fix=".cache()")
 def remote_reads(run: Run) -> float:
-    data = _Dataset.range(60).map(slow_read(40, (256, 768)))
+    data = _Dataset.range(48).map(slow_read(70, (256, 768)))
     data = (filled(data) if run.fixed else data).batch(2).map(lambda batch: tf.reshape(batch, (-1, 768)))
     return run.loop(tf.function(descent()), data, marked=True)
 

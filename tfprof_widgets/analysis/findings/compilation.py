@@ -41,7 +41,7 @@ def compilation_faults(evidence: Evidence) -> Iterator[Finding]:
     yield evidence.fault(
         "compilation",
         share_pct,
-        evidence.time_ms(Activity.COMPILE) + setting_up_ms,
+        evidence.time_ms(Activity.COMPILE) + setting_up_ms + evidence.cold_start_ms,
         remedy,
         subject=subject,
         message=f"{message}.",

@@ -6,6 +6,7 @@ from functools import cached_property
 from math import nan
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.categories import ACTIVITY_COLUMNS, time_in
@@ -22,6 +23,7 @@ from tfprof_widgets.model.host import Host
 
 _Answer = TypeVar("_Answer")
 _SEVERE_PCT = 30
+_MOST_LOST_TO_COLD = 0.15
 
 
 class Ask(Protocol):
@@ -95,6 +97,14 @@ class Evidence:
         lengths = steps.loc[steps["phase"].isin(self.headline.steps["phase"]), "epoch"].value_counts()
         saw_one_begin = len(lengths) > 1 or (self.ops["type"] == "MakeIterator").any()
         return float(lengths.max()) if len(lengths) and saw_one_begin else nan
+
+    @cached_property
+    def cold_start_ms(self) -> float:
+        """What a CPU's ops lose after each pause, to cold caches and sleeping threads: their mean beyond their best."""
+        ops_ms = self.headline.recurring[Activity.HOST_OPS.value]
+        if self.uses_device or ops_ms.empty:
+            return 0
+        return float(np.clip(ops_ms.mean() - ops_ms.quantile(0.1), 0, _MOST_LOST_TO_COLD * ops_ms.mean()))
 
     def time_ms(self, *activities: Activity) -> float:
         """In a mean step, with the gap before it."""

@@ -28,7 +28,7 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
     share_pct, waits = waited_pct + evidence.pct(crowded_ms), waited_pct >= INPUT_BOUND_PCT
     if not (waits or share_pct >= _CROWDING_PCT):
         return
-    lost_ms = evidence.time_ms(*WAITING) + crowded_ms
+    lost_ms = evidence.time_ms(*WAITING) + (crowded_ms or evidence.cold_start_ms)
     pipeline = _slow_pipeline(evidence, waits, lost_ms)
     if pipeline is None:
         if waits:

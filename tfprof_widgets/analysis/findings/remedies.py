@@ -21,7 +21,7 @@ FIRST_CALL = Remedy(
     'with capture("logs") as run:\n    for batch in run.steps(data, skip=5, count=20):\n        train_step(batch)',
     "Later calls compile nothing.",
 )
-_COMPILES_ONCE = "It is compiled once, and its ops take as long as they do now."
+_COMPILES_ONCE = "It is compiled once, and the compiled step does the same work."
 FUNCTION_IN_THE_LOOP = Remedy(
     "Create the `tf.function` once, outside the loop.",
     "step = tf.function(train_step)  # once, outside the loop\nfor batch in data:\n    step(batch)",
