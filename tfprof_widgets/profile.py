@@ -311,6 +311,8 @@ class Profile:
 
     def memory_growth(self, memory: str | None = None, host: str | None = None) -> pd.DataFrame:
         """The ops that hold what a memory gains in each step. It is empty when memory is steady."""
+        if host in self._hosts.summaries and memory in (growths := self._hosts.answer(MEMORY_GROWTHS, host)):
+            return growths[memory].copy()  # findings ask this of each memory that grows, on every host
         if (chosen := self._memory(memory, host)) is None:
             return pd.DataFrame(columns=GROWTH_COLUMNS)
         return self._hosts.answer(MEMORY_GROWTHS, chosen["host"])[chosen["memory"]].copy()
