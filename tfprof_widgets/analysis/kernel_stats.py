@@ -12,7 +12,6 @@ from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.op_names import UNKNOWN_TYPE, Op
 
-_SHORTEST_KERNEL_PS = 1000
 _MOST_REGISTERS = 1024  # some ROCm versions record noise there
 _KEY = [
     "name",
@@ -37,8 +36,8 @@ def _launch_shape(details: str) -> tuple[object, ...]:
         text = next((fields[key] for key in keys if key in fields), "")
         return float(text) if re.fullmatch(r"\d{1,15}(\.\d+)?", text) else np.nan
 
-    def dimensions(key: str) -> str:
-        return ",".join([*fields.get(key, "1").split(","), "1", "1"][:3])
+    def dimensions(key: str) -> str | None:
+        return ",".join([*fields.get(key, "1").split(","), "1", "1"][:3]) if {"grid", "block"} & set(fields) else None
 
     registers, shared = number("regs"), number("static_shared", "shm", "group_mem")
     if registers > _MOST_REGISTERS:
@@ -55,8 +54,7 @@ def _launch_shape(details: str) -> tuple[object, ...]:
 
 def kernel_rows(host: Host) -> Rows:
     rows = host.trace.events.having("kernel_details")
-    rows = rows[host.trace.tree.in_lane(rows, Lane.STREAM)]
-    return rows[host.trace.events.duration_ps(rows) >= _SHORTEST_KERNEL_PS]
+    return rows[host.trace.tree.in_lane(rows, Lane.STREAM)]
 
 
 def kernel_times(host: Host) -> pd.DataFrame:

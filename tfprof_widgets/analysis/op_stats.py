@@ -42,6 +42,8 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
                 trace.tree.enclosing(found.rows, Role.EXECUTOR).clip(0), return_inverse=True
             )
             in_background &= ~np.isin(events.integers("id", executors), events.integers("id", bodies))[executor]
+        if len(trace.loader.fetches):
+            in_background |= trace.tree.enclosing(origin, Role.INPUT_WAIT) >= 0
         own_us, idle_us = self_us(slice(None)), idle_ps / PS_PER_US
         totals = ops.assign(
             side=side,
@@ -63,6 +65,8 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
     kernel, examples = distinct(on_device.op, events.names_of(on_device.rows).codes)
     launches = sums_by(kernel, events.occurrences(on_device.rows), len(examples)).astype(np.int64)
     device_count = maxima_by(on_device.op[examples], launches, np.zeros(len(table), np.int64))
+    launchers = np.bincount(on_host.of(trace.ops.launchers), minlength=len(table))
+    device_count = np.where(launchers > 0, launchers, device_count)
     host_count = sums_by(on_host.op, events.occurrences(on_host.rows), len(table))
     sides = [
         side_table(

@@ -1,13 +1,16 @@
 """A run in the Trace Event Format, which Perfetto and chrome://tracing open."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count, pairwise
+from itertools import count, pairwise, zip_longest
 
+import msgspec
 import numpy as np
 
 from tfprof_widgets.analysis.trace.timeline import Timeline
 from tfprof_widgets.arrays import Ints
+from tfprof_widgets.read.json_trace.exported import HEADER_KEY, ExportedHost, describe_host
 from tfprof_widgets.views.trace import stat_text
 
 _BATCH = 65_536
@@ -18,12 +21,15 @@ def chrome_trace(timelines: Iterable[Timeline]) -> Iterator[str]:
     numbers = count(1)
     yield '{"displayTimeUnit":"ns","traceEvents":['
     separator = "\n"
+    described = []
     for timeline in timelines:
-        for records in _Host(timeline, numbers).records():
+        host = _Host(timeline, numbers)
+        for records in host.records():
             if records:
                 yield separator + ",\n".join(records)
                 separator = ",\n"
-    yield "\n]}\n"
+        described.append(host.description())
+    yield f'\n],"{HEADER_KEY}":{msgspec.json.encode(described).decode()}}}\n'
 
 
 def _microseconds(time_ps: int) -> str:
@@ -36,6 +42,8 @@ class _Host:
         self.place = np.zeros(len(timeline.stack), np.int64)
         self.place[timeline.ids] = np.arange(len(timeline.ids))
         self.threads: list[str] = []
+        self.tids: dict[int, list[int]] = defaultdict(list)
+        """By the first id of each track."""
         self.thread = np.empty(len(timeline.ids), np.int64)
 
     def records(self) -> Iterator[list[str]]:
@@ -47,6 +55,10 @@ class _Host:
         causes, effects = self.timeline.links
         for first in range(0, len(causes), _BATCH):
             yield self._flows(causes[first : first + _BATCH], effects[first : first + _BATCH])
+
+    def description(self) -> ExportedHost:
+        host = self.timeline.host
+        return describe_host(host.name, host.trace.events, self.timeline.offset_ps, self.tids)
 
     def _name_threads(self) -> Iterator[str]:
         """A thread's slices must nest, so those that overlap without nesting go on threads of their own."""
@@ -70,6 +82,7 @@ class _Host:
             for overflow, chosen in ((0, fits), (depth + 1, ~fits)):
                 if chosen.any() and (number, overflow) not in threads:
                     tid, threads[number, overflow] = next(self.numbers), len(self.threads)
+                    self.tids[track.ids.start].append(tid)
                     self.threads.append(f'"pid":{processes[track.section]},"tid":{tid}')
                     yield from describe("thread", self.threads[-1], track.name, tid)
                 self.thread[first:stop][chosen] = threads.get((number, overflow), 0)
@@ -86,9 +99,10 @@ class _Host:
             f"{keys[name]}:{values[value]}"
             for name, value in zip(stats.name.tolist(), stats.value.tolist(), strict=True)
         ]
-        arguments = (
+        arguments: Iterable[str] = (
             ",".join(pairs[a:b]) for a, b in pairwise(np.searchsorted(stats.owner, np.arange(len(ids) + 1)).tolist())
         )
+        arguments = self._with_long_names(ids, places, arguments)
         columns = self.thread[places], timeline.label_of(places), timeline.start_ps[places], timeline.end_ps[places]
         return [
             f'{{"ph":"X",{self.threads[thread]},"name":{names[label]},"ts":{_microseconds(start_ps)},'
@@ -97,6 +111,14 @@ class _Host:
                 *(column.tolist() for column in columns), arguments, strict=True
             )
         ]
+
+    def _with_long_names(self, ids: Ints, places: Ints, arguments: Iterable[str]) -> Iterator[str]:
+        """As TensorFlow's own JSON does, for an event that is shown under another name."""
+        timeline, events = self.timeline, self.timeline.host.trace.events
+        names = events.names_of(ids[ids < len(events)]).tolist()
+        for name, label, own in zip_longest(names, timeline.label_of(places).tolist(), arguments):
+            is_renamed = name is not None and name != timeline.labels[label].name
+            yield f'"long_name":{json.dumps(name)}{"," * bool(own)}{own}' if is_renamed else own
 
     def _flows(self, causes: Ints, effects: Ints) -> list[str]:
         start_ps, end_ps = self.timeline.start_ps, self.timeline.end_ps

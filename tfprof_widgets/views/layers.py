@@ -15,7 +15,7 @@ from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts.layers import PART_COLORS, icicle
 from tfprof_widgets.views.definitions import FIGURES
-from tfprof_widgets.views.overview import NO_OPS
+from tfprof_widgets.views.frameworks import why_no_ops
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -40,7 +40,7 @@ _FEW_ROWS = 24
 def layers(profile: Profile, host: str | None = None) -> Block:
     table, code = profile.layer_stats(host), blocks.call("layer_stats", host=host)
     if table.empty:
-        return blocks.view([blocks.card("Layers", blocks.empty(NO_OPS))], code)
+        return blocks.view([blocks.card("Layers", blocks.empty(why_no_ops(profile, host)))], code)
     side = table["side"].iloc[0]
     main = table[table["side"] == side]
     if (main["kind"] == LAYER).any():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column
 from tfprof_widgets.views.charts import shares
-from tfprof_widgets.views.overview import NO_OPS
+from tfprof_widgets.views.frameworks import why_no_ops
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -24,7 +24,7 @@ _COLUMNS = (
     Column("mean_self_us", "Mean self", "us"),
     Column("self_pct", "Share", "pct", "Of all self time on its side", bar=True),
     Column("cumulative_pct", "Cumulative", "pct", "This op and those above it on its side"),
-    Column("eager", "Eager", "flag", "Python ran it directly at least once, outside a tf.function"),
+    Column("eager", "Eager", "flag", "Python ran it directly at least once, outside any graph or compiled function"),
 )
 
 
@@ -32,7 +32,7 @@ def op_stats(profile: Profile, host: str | None = None, idle: bool = False) -> B
     ops = profile.op_stats(idle, host)
     code = blocks.call("op_stats", idle=idle, host=host)
     if ops.empty:
-        return blocks.view([blocks.card("Ops", blocks.empty(NO_OPS))], code)
+        return blocks.view([blocks.card("Ops", blocks.empty(why_no_ops(profile, host)))], code)
     rings = []
     for side, own in ops.groupby("side"):
         for by, noun in (("type", "type"), ("name", "op")):

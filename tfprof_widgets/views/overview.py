@@ -14,12 +14,11 @@ from tfprof_widgets.views import blocks, findings
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts import steps
 from tfprof_widgets.views.charts.capture_time import capture_time_block
+from tfprof_widgets.views.frameworks import how_to_mark_steps, why_no_ops
 from tfprof_widgets.views.style import CATEGORY_COLORS
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
-
-NO_OPS = "The capture has no op events. Ops are recorded at `host_tracer_level=2`, the default, and above."
 
 _TOP_OPS = 10
 _TOP_PLACES = 5
@@ -51,10 +50,7 @@ def overview(profile: Profile, host: str | None = None, *, charts: bool = True) 
         )
         by_step = blocks.card("Step time", chart, note=note, span=7)
     else:
-        why = (
-            "Nothing repeats in this capture, so it is summarised as a whole. Capture several steps, or mark "
-            'each with `tf.profiler.experimental.Trace("train", step_num=i, _r=1)`.'
-        )
+        why = f"Nothing repeats in this capture, so it is summarised as a whole. {how_to_mark_steps(profile, host)}"
         by_step = blocks.card("Step time", blocks.empty(why), span=7)
     return blocks.view(
         [
@@ -64,7 +60,7 @@ def overview(profile: Profile, host: str | None = None, *, charts: bool = True) 
             blocks.card("Breakdown", _breakdown(value), note=headline.basis, span=5),
             blocks.card("Whole capture", whole_capture, note=_costs(parts)),
             _other_time(profile, host),
-            _top_ops(profile.op_stats(host=host)),
+            _top_ops(profile.op_stats(host=host), why_no_ops(profile, host)),
             blocks.card("Run environment", _environment(environment), span=4),
         ],
         code="\n".join(
@@ -150,7 +146,7 @@ def _costs(parts: pd.DataFrame) -> str:
     return ", ".join(f"{share(percent, 0)} {cost}" for cost, percent in shares.items())
 
 
-def _top_ops(ops: pd.DataFrame) -> Block:
+def _top_ops(ops: pd.DataFrame, why_none: str) -> Block:
     side = DEVICE if (ops["side"] == DEVICE).any() else HOST
     top = ops[ops["side"] == side].head(_TOP_OPS)
     columns = [
@@ -162,7 +158,7 @@ def _top_ops(ops: pd.DataFrame) -> Block:
     title = f"Top {_TOP_OPS} {side} ops"
     table = blocks.table(top, columns, title, link={"tab": "Op stats", "side": side}, link_columns=["name"])
     return blocks.card(
-        title, table if len(top) else blocks.empty(NO_OPS), note="by self time, over the whole capture", span=8
+        title, table if len(top) else blocks.empty(why_none), note="by self time, over the whole capture", span=8
     )
 
 

@@ -120,7 +120,7 @@ export function drawMemory(memory: Memory, context: Context): HTMLElement {
     card(
       "Timeline",
       [h("h2", {}, "Timeline")],
-      [h("label", { class: "field" }, whole, "Whole capacity")],
+      events.free.some(Boolean) ? [h("label", { class: "field" }, whole, "Whole capacity")] : [],
       chart,
       readout,
     ),
@@ -155,7 +155,7 @@ function describe({ events, blocks }: Memory, at: number): (Node | string)[] {
     type: value("data_type"),
     shape: value("shape"),
     "in use": bytes(events.heap[at] + events.stack[at]),
-    fragmentation: formatted(events.fragmentation[at], "pct"),
+    fragmentation: Number.isNaN(events.fragmentation[at]) ? "" : formatted(events.fragmentation[at], "pct"),
   };
   const known = Object.entries(facts).filter(([, text]) => text);
   const heading = `${sign > 0 ? "Allocation" : "Deallocation"} at ${timestamp(events.time[at] * PS_PER_MS, 1e6)}`;

@@ -48,6 +48,10 @@ def _faults_of(host: HostSummary) -> Iterator[tuple[str, str, str]]:
         known = [advice for sign, advice in _KNOWN_FAULTS.items() if sign in text]
         if known:
             yield HIGH, *known[0]
+        elif text.startswith("This trace is partial"):
+            yield HIGH, text, "Figures cover only the part that it has."
+        elif text.startswith("The trace has"):
+            yield HIGH if text in host.errors else LOW, text, "Figures may be incomplete."
         else:
             severity = HIGH if text in host.errors else LOW
             yield severity, f"The profiler reported: {text}", "Figures may be incomplete. Its log has the details."
@@ -60,7 +64,8 @@ def _faults_of(host: HostSummary) -> Iterator[tuple[str, str, str]]:
         yield LOW, message, "If they should be working, distribute the model over them; otherwise nothing is wrong."
     elif silent and not any("libcupti" in text for text in reported):
         kind = host.devices[0].kind
-        listing = "jax.devices()" if host.framework == "JAX" else f'tf.config.list_physical_devices("{kind}")'
+        listings = {"JAX": "jax.devices()", "PyTorch": "torch.profiler.supported_activities()"}
+        listing = listings.get(host.framework, f'tf.config.list_physical_devices("{kind}")')
         yield (
             HIGH,
             f"A {kind} is present but recorded no events: the model ran on the CPU, or the {kind} was not traced.",

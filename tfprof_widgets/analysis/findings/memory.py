@@ -67,13 +67,14 @@ def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame]
             smaller,
         )
     if (rate := memory["growth_bytes_per_step"]) > 0:
+        steps_left = memory["free_bytes"] / rate
         holders = growth(name, memory["host"])["op"].dropna()
         held = f", held by the results of {holders.iloc[0]}" if len(holders) else ""
         yield fault(
             "memory-growth",
             HIGH,
             holders.iloc[0] if len(holders) else name,
-            f"Memory grows by {size(rate)} in every step{held}; {name} would be full "
-            f"in {memory['free_bytes'] / rate:,.0f} more.",
+            f"Memory grows by {size(rate)} in every step{held}"
+            + (f"; {name} would be full in {steps_left:,.0f} more." if pd.notna(steps_left) else "."),
             remedies.of("keeping results", framework),
         )

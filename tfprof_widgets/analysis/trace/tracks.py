@@ -1,5 +1,6 @@
 """Which tracks a host has, in the order in which they are shown."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,7 @@ def find_tracks(host: Host, labels: Labels) -> tuple[list[Track], list[Slices]]:
     made: list[Slices] = []
 
     def make(section: str, name: str, slices: Slices) -> Track:
+        name = name.replace("TensorFlow", trace.framework)
         first = len(trace.events) + sum(len(each.label) for each in made)
         made.append(slices)
         return Track(section, name, slice(first, first + len(slices.label)), derived=True)
@@ -61,7 +63,7 @@ def _size(track: Track) -> int:
 
 
 def _usual_name(track: Track) -> str:
-    return track.name.replace("Framework", "TensorFlow")
+    return re.sub(r"^\w+ (?=Name Scope$|Ops$)(?<!XLA )", "TensorFlow ", track.name)
 
 
 def nests(track: Track) -> bool:

@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from tfprof_widgets.analysis.categories import CATEGORIES
-from tfprof_widgets.analysis.data.input_ops import WAITING
+from tfprof_widgets.analysis.data.input_ops import WAITING, WORKERS
 from tfprof_widgets.analysis.data.summary import GAP_WAIT_COLUMN
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views.charts import steps as step_charts
@@ -57,7 +57,9 @@ def input_breakdown(breakdown: pd.DataFrame) -> go.Figure:
         x=breakdown["time_ms"].to_numpy(),
         y=breakdown["category"].tolist(),
         orientation="h",
-        marker={"color": [REST_COLOR if category == WAITING else _RED for category in breakdown["category"]]},
+        marker={
+            "color": [REST_COLOR if category in (WAITING, WORKERS) else _RED for category in breakdown["category"]]
+        },
         text=[
             duration(time_ms) + (f", {share(share_pct, 0)}" if share_pct > 0 else "")
             for time_ms, share_pct in zip(breakdown["time_ms"], breakdown["share_pct"], strict=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from tfprof_widgets.analysis.memory.allocators import in_use_bytes
 from tfprof_widgets.arrays import Bytes
 from tfprof_widgets.views.style import GRID_COLOR, new_figure
 
@@ -24,7 +25,7 @@ def prominence(timeline: pd.DataFrame) -> Bytes:
 
     Keeping those from some k up thins a timeline without losing a peak, at any zoom.
     """
-    in_use = (timeline["heap_bytes"] + timeline["stack_bytes"]).to_numpy(np.int64)
+    in_use = in_use_bytes(timeline)
     levels = np.zeros(len(in_use), np.uint8)
     for values in (in_use, -in_use):
         winners, level = np.arange(len(values)), 0
@@ -37,7 +38,7 @@ def prominence(timeline: pd.DataFrame) -> Bytes:
 
 
 def unit_of(timeline: pd.DataFrame) -> tuple[int, str]:
-    in_use = (timeline["heap_bytes"] + timeline["stack_bytes"]).max()
+    in_use = np.abs(in_use_bytes(timeline)).max(initial=0)
     return (2**30, "GiB") if in_use >= 2**30 else (2**20, "MiB") if in_use >= 2**20 else (2**10, "KiB")
 
 
@@ -52,6 +53,7 @@ def memory_figure(timeline: pd.DataFrame, steps: pd.DataFrame) -> go.Figure:
             x=x,
             y=shown[column].to_numpy(float) / unit_bytes,
             name=name,
+            visible=bool(timeline[column].notna().any()),
             stackgroup="memory",
             fillcolor=color,
             line={"width": 0, "shape": "hv", "color": color},
@@ -65,6 +67,7 @@ def memory_figure(timeline: pd.DataFrame, steps: pd.DataFrame) -> go.Figure:
             x=x,
             y=shown["fragmentation_pct"].to_numpy(float),
             name="Fragmentation",
+            visible=(has_fragmentation := bool(timeline["fragmentation_pct"].notna().any())),
             yaxis="y2",
             mode="lines",
             line=line,
@@ -84,8 +87,9 @@ def memory_figure(timeline: pd.DataFrame, steps: pd.DataFrame) -> go.Figure:
             visible=True if len(starts_ms) <= _MOST_STEP_LINES else "legendonly",
         )
     )
-    in_use = (timeline["heap_bytes"] + timeline["stack_bytes"]).max() / unit_bytes if len(x) else 1
-    capacity = timeline[list(_BANDS)].sum(axis=1).max() / unit_bytes if len(x) else 1
+    in_use = in_use_bytes(timeline) / unit_bytes if len(x) else np.ones(1)
+    has_capacity = timeline["free_bytes"].notna().any()
+    capacity = timeline[list(_BANDS)].sum(axis=1).max() / unit_bytes if has_capacity else np.inf
     return new_figure(
         traces,
         340,
@@ -93,12 +97,13 @@ def memory_figure(timeline: pd.DataFrame, steps: pd.DataFrame) -> go.Figure:
         xaxis={"ticksuffix": " ms", "tickformat": ",~f", "range": [x[0], x[-1]] if len(x) > 1 else None},
         yaxis={
             "ticksuffix": f" {unit}",
-            "range": [0, min(_HEADROOM * in_use, capacity) or 1],
+            "range": [_HEADROOM * min(in_use.min(), 0), min(_HEADROOM * max(in_use.max(), 0), capacity) or 1],
             "fixedrange": True,
             "gridcolor": GRID_COLOR,
         },
         yaxis2={
             "overlaying": "y",
+            "visible": has_fragmentation,
             "side": "right",
             "range": [0, 100],
             "ticksuffix": "%",

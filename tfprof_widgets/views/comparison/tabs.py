@@ -15,7 +15,6 @@ from tfprof_widgets.views.blocks import Block, Column
 from tfprof_widgets.views.comparison import charts
 from tfprof_widgets.views.comparison.overview import overview
 from tfprof_widgets.views.comparison.words import basis
-from tfprof_widgets.views.overview import NO_OPS
 
 if TYPE_CHECKING:
     from tfprof_widgets.comparison import Comparison
@@ -28,6 +27,7 @@ TIMES = (
     Column("change_us", "Change", "+us"),
     Column("change_pct", "Relative", "+pct"),
 )
+_NO_OPS = "Neither capture has op events. The Op stats tab of either says how to record them."
 _NAME = Column("name", "Name", "name", shown="short")
 _PASSES = [
     Column(f"change_{part}_us", part.capitalize(), "+us", "Its part of the change")
@@ -78,8 +78,8 @@ def turnover(rows: pd.DataFrame) -> str:
 
 
 WORKS = {
-    "Ops": Work("ops", (Column("side", "Side"), Column("type", "Type"), _NAME, *TIMES), NO_OPS),
-    "Layers": Work("layers", (Column("side", "Side"), _NAME, *TIMES, *_PASSES), NO_OPS),
+    "Ops": Work("ops", (Column("side", "Side"), Column("type", "Type"), _NAME, *TIMES), _NO_OPS),
+    "Layers": Work("layers", (Column("side", "Side"), _NAME, *TIMES, *_PASSES), _NO_OPS),
     "Kernels": Work(
         "kernels",
         (
