@@ -1,7 +1,7 @@
-"""python -m benchmarks.capture_overhead [ROUNDS] [WIDTH] [STEPS]
+"""python -m benchmarks.capture_overhead keras|loop [ROUNDS] [WIDTH] [STEPS]
 
 How much longer training takes under `capture` than between TensorFlow's own start and stop. Each round times
-both, and TensorFlow's a second time to show the noise, in a random order. Starting and saving are included.
+both, in a random order. Starting and saving are included.
 """
 
 import random
@@ -17,7 +17,7 @@ import tensorflow as tf
 
 from tfprof_widgets import capture
 
-_EMPTY_STEPS = 5000
+_EMPTY_STEPS, _EMPTY_ROUNDS = 5000, 20
 _Training = Callable[[Callable[[Any], Any]], object]
 """Called with what wraps its dataset."""
 
@@ -35,7 +35,7 @@ def _trainings(width: int, count: int) -> dict[str, _Training]:
         for batch in steps(data):
             step(batch)
 
-    return {"Keras fit": lambda _: model.fit(data, verbose=0, shuffle=False), "custom loop": loop}
+    return {"keras": lambda _: model.fit(data, verbose=0, shuffle=False), "loop": loop}
 
 
 def _theirs(logdir: str, train: _Training) -> None:
@@ -56,10 +56,12 @@ def _seconds(way: Callable[[str, _Training], None], train: _Training) -> float:
 
 
 def _slowdown(seconds: list[float], base: list[float]) -> str:
-    """The median over rounds, and its 95% bootstrap interval."""
+    """The mean of the middle half of the rounds, and its 95% bootstrap interval."""
     pct = 100 * (np.array(seconds) / base - 1)
-    low, high = np.percentile(np.median(np.random.default_rng(0).choice(pct, (2000, len(pct))), axis=1), [2.5, 97.5])
-    return f"{np.median(pct):+.1f}% ({low:+.1f} to {high:+.1f})"
+    samples = np.sort([pct, *np.random.default_rng(0).choice(pct, (2000, len(pct)))])
+    middle, *resampled = samples[:, len(pct) // 4 : len(pct) - len(pct) // 4].mean(axis=1)
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return f"{middle:+.1f}% ({low:+.1f} to {high:+.1f})"
 
 
 def _added_seconds(count: int, rounds: int) -> float:
@@ -75,23 +77,18 @@ def _added_seconds(count: int, rounds: int) -> float:
     return float(np.median([_seconds(_ours, train) - _seconds(_theirs, train) for _ in range(rounds)]))
 
 
-def main(rounds: int = 100, width: int = 32, steps: int = 300) -> None:
-    ways = {"theirs": _theirs, "again": _theirs, "ours": _ours}
-    print("| Training | Time per step | Slowdown | TensorFlow against itself |\n|---|---|---|---|")
-    for name, train in _trainings(width, steps).items():
-        _seconds(_ours, train)
-        times: dict[str, list[float]] = {way: [] for way in ways}
-        for _ in range(rounds):
-            for way in random.sample(list(ways), len(ways)):
-                times[way].append(_seconds(ways[way], train))
-        step_ms = np.median(times["theirs"]) / steps * 1e3
-        ours, again = (_slowdown(times[way], times["theirs"]) for way in ("ours", "again"))
-        print(f"| {name}, width {width} | {step_ms:.2f} ms | {ours} | {again} |", flush=True)
-    fixed_s, busy_s = (_added_seconds(count, rounds) for count in (0, _EMPTY_STEPS))
-    print(
-        f"\nWithout a model: {fixed_s * 1e3:.1f} ms a capture, {(busy_s - fixed_s) / _EMPTY_STEPS * 1e6:.1f} us a step"
-    )
+def main(training: str, rounds: int = 120, width: int = 256, steps: int = 200) -> None:
+    train = _trainings(width, steps)[training]
+    _seconds(_ours, train)
+    times: dict[Callable[[str, _Training], None], list[float]] = {_theirs: [], _ours: []}
+    for _ in range(rounds):
+        for way in random.sample(list(times), len(times)):
+            times[way].append(_seconds(way, train))
+    step_ms = np.median(times[_theirs]) / steps * 1e3
+    print(f"{step_ms:.2f} ms a step; slowdown {_slowdown(times[_ours], times[_theirs])}")
+    fixed_s, busy_s = (_added_seconds(count, _EMPTY_ROUNDS) for count in (0, _EMPTY_STEPS))
+    print(f"Without a model: {fixed_s * 1e3:.1f} ms a capture, {(busy_s - fixed_s) / _EMPTY_STEPS * 1e6:.1f} us a step")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(sys.argv[1], *map(int, sys.argv[2:]))

@@ -20,11 +20,13 @@ def compilation_faults(evidence: Evidence) -> Iterator[Finding]:
     work, framework = evidence.work, evidence.host.framework
     message = f"Tracing and compiling take {share(share_pct, 0)} {evidence.of_what}"
     subject, times, remedy = "compilation", 0, remedies.of("retracing", framework)
+    cold_start_ms = evidence.cold_start_ms
     for worst in work.compiles.head(1).to_dict("records"):
         subject, times = worst["function"], worst["times"]
         often = counted(times, "time") + f" in {counted(evidence.steps, 'step')}" * (evidence.steps > 1)
         if 2 * worst["traced"] < times:
             how, remedy = f"XLA compiled {subject} again", remedies.of("recompiling", framework)
+            cold_start_ms = 0  # the gaps between XLA's ops are taken for set-up below, and cover it
         elif 2 * worst["first"] > times:
             how, remedy = f"{subject} was made anew and traced", remedies.FUNCTION_IN_THE_LOOP
         else:
@@ -41,7 +43,7 @@ def compilation_faults(evidence: Evidence) -> Iterator[Finding]:
     yield evidence.fault(
         "compilation",
         share_pct,
-        evidence.time_ms(Activity.COMPILE) + setting_up_ms + evidence.cold_start_ms,
+        evidence.time_ms(Activity.COMPILE) + setting_up_ms + cold_start_ms,
         remedy,
         subject=subject,
         message=f"{message}.",
