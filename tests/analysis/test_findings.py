@@ -219,3 +219,26 @@ def test_all_code_to_paste_is_python():
     codes = [remedy.code for remedy in every if isinstance(remedy, Remedy)]
     assert len(codes) > 40
     assert all(ast.parse(code).body for code in codes)
+
+
+@pytest.mark.parametrize(
+    ("op", "busy_ms", "is_uneven", "expected"),
+    [
+        ("DecodeJpeg", 36, True, [["input", "high"], ["compute", "info"]]),
+        ("DecodeJpeg", 16, True, [["compute", "info"], ["input", "info"]]),
+        ("DecodeJpeg", 4, True, [["compute", "info"]]),
+        ("DecodeJpeg", 36, False, [["compute", "info"]]),  # the model has the cores that it needs
+        ("PyFunc", 36, True, [["compute", "info"]]),  # it may only be waiting
+    ],
+)
+def test_a_pipeline_that_nothing_waits_for_can_take_the_cores(tmp_path, op, busy_ms, is_uneven, expected):
+    def body(capture, at_ms, step):
+        split_ms = (10 if step % 2 else 30) if is_uneven else 20
+        capture.thread().fetch(at_ms, 0.1)
+        capture.thread().add("Iterator::Root", at_ms, 0.1, id=1, cpu_budget=2)
+        capture.thread().add("Iterator::Root::Map", at_ms, 0.1, id=2, parent_id=1)
+        capture.thread().add("a/MatMul:MatMul", at_ms + 0.1, split_ms)
+        capture.thread().add("b/MatMul:MatMul", at_ms + 0.1 + split_ms, 39.9 - split_ms)
+        capture.thread("tf_data_private_threadpool/1").add(f"{op}:{op}", at_ms + 1, busy_ms)
+
+    assert loop(body, 40).load(tmp_path).findings()[["kind", "severity"]].to_numpy().tolist() == expected

@@ -106,7 +106,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ProfileError("A cluster needs Dask. Run `pip install 'tfprof-widgets[dask]'`.") from None
+        raise ProfileError("A cluster needs Dask. Run `pip install 'dask[distributed]'`.") from None
     try:
         return Client(address, timeout=CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

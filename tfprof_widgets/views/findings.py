@@ -20,7 +20,7 @@ def finding(row: Any, *, leads: bool) -> Block:
     assumed = (
         row.assumption if row.assumption.startswith(AT_BEST) or not row.assumption else f"Assumed: {row.assumption}"
     )
-    is_remark = row.severity == INFO and not leads
+    is_remark = row.severity == INFO and row.kind == "straggler"
     return block | ({"fix": ""} if is_remark else {"gain": _gain(row), "code": row.code, "assumption": assumed})
 
 
@@ -33,7 +33,9 @@ def ranked(findings: pd.DataFrame) -> list[Block]:
 
 def crowding(findings: pd.DataFrame) -> Block | None:
     """For a tab that sees no waiting: a pipeline can also cost the model its cores."""
-    rows = findings[(findings["kind"] == "input") & findings["predicted_step_ms"].notna()]
+    rows = findings[
+        (findings["kind"] == "input") & (findings["severity"] != INFO) & findings["predicted_step_ms"].notna()
+    ]
     return next((finding(row, leads=True) | {"link": None} for row in rows.itertuples()), None)
 
 

@@ -1,6 +1,7 @@
 """The loop waits for its data, or the pipeline takes the cores from the model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -8,7 +9,7 @@ from tfprof_widgets.analysis.categories import time_in
 from tfprof_widgets.analysis.data.pipelines import INPUT_BOUND_PCT
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
-from tfprof_widgets.analysis.findings.finding import DATA, TRACE, Finding
+from tfprof_widgets.analysis.findings.finding import DATA, INFO, TRACE, Finding
 from tfprof_widgets.analysis.findings.pipeline_fixes import SlowPipeline
 from tfprof_widgets.analysis.step_times import EPOCH_START
 from tfprof_widgets.model.activity import Activity
@@ -17,8 +18,8 @@ from tfprof_widgets.units import duration, share
 WAITING = Activity.INPUT_WAIT, Activity.INFEED
 
 _BOUND_PCT = 30
-_CROWDING_PCT = 20
-"""Higher than for waiting, since this is an estimate."""
+_CROWDING_PCT = 15
+"""Any pipeline takes some, and this is an estimate, so it is only a remark until it makes the run input-bound."""
 _EXPLAINED_BY_ITS_FIX = "Map", "ParallelMap", "MapAndBatch", "Shuffle", "ShuffleAndRepeat"
 
 
@@ -58,7 +59,8 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
     elif stage.family not in _EXPLAINED_BY_ITS_FIX:
         remedy = remedy._replace(fix=f"{remedy.fix} The tf.data tab has other ways for this stage.")
     gain_ms = evidence.step_ms - step_ms
-    yield evidence.fault("input", share_pct, gain_ms, remedy, subject=stage.iterator, message=message, tab=DATA)
+    fault = evidence.fault("input", share_pct, gain_ms, remedy, subject=stage.iterator, message=message, tab=DATA)
+    yield fault if waits or share_pct >= _BOUND_PCT else replace(fault, severity=INFO)
 
 
 def _waiting(evidence: Evidence) -> str:
