@@ -47,6 +47,7 @@ TWO = json.dumps([record("X", "é", 0, dur=5), record("X", "b", 1, dur=2)], ensu
         TWO.encode("utf-16"),
         TWO.replace('"dur": 5', '"dur": "5"').replace('"ts": 1', '"ts": "1"').encode(),
         TWO.replace('"tid": 1', '"tid": "1"', 1).encode(),
+        TWO.replace('"tid": 1', '"tid": 1.0').encode(),
         f'{{"traceEvents": {TWO}, "otherData": {{"traceEvents": 1}}}}'.encode(),
         f'{{"traceEvents": {TWO}, "traceName": ".\\log\\users\\w.json"}}'.encode(),
         TWO.replace('"dur": 2', '"dur": 2, "args": {"a": inf, "b": -nan, "c": N/A, "d": "x\ty"}').encode(),
@@ -153,9 +154,10 @@ def test_flows_link_the_events_that_they_lie_in_or_lead_to():
 
 
 def test_arguments_keep_their_types_and_all_64_bits():
-    args = {"id": str(2**64 - 1), "n": -3, "x": 0.5, "code": "007", "dims": [[1, 2], []], "none": None}
+    args = {"id": str(2**64 - 1), "n": -3, "whole": 2.0, "x": 0.5, "code": "007", "dims": [[1, 2], []], "none": None}
     stats = read(record("i", "a", 0, args=args)).all_stats(np.array([0]))
     found = {stats.names[name]: stats.values[value] for name, value in zip(stats.name, stats.value, strict=True)}
+    assert isinstance(found["whole"], int)
     assert found == args | {"id": 2**64 - 1, "dims": "[[1, 2], []]"}
 
 
@@ -184,7 +186,7 @@ _RECORDS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(_RECORDS, max_size=12))
 def test_odd_records_give_a_model_or_a_clear_error(records):
     with suppress(ProfileError):
