@@ -96,6 +96,24 @@ def test_closing_frees_the_profile_and_a_lost_kernel_leaves_the_verdict(open_not
     )
 
 
+_PLOTLY_NEVER_COMES = """
+from tfprof_widgets import OpStatsWidget
+
+class OfABusyKernel(OpStatsWidget):
+    def _reply(self, widget, request, buffers):
+        if request["name"] != "plotly.js":
+            super()._reply(widget, request, buffers)
+
+OfABusyKernel(dashboards[0].profile, _kernel="of another notebook")
+"""
+
+
+def test_a_kernel_that_owes_the_page_plotly_holds_up_no_other_notebook(open_notebook):
+    notebook = open_notebook(SETUP.replace("COUNT", "1") + _PLOTLY_NEVER_COMES, "dashboards[0]")
+    expect(notebook.start(0).locator("[data-waiting]").first).to_be_visible()
+    expect_charts(notebook.start(1))
+
+
 def test_the_example_links_a_slider_and_two_widgets(open_notebook, page):
     notebook = open_notebook(*code_of("linked_widgets"))
     notebook.command("notebook:run-all-cells")

@@ -58,8 +58,11 @@ class Digest:
             )
             parts.append(f"<p><b>{message}</b>{fix and '<br>Next step: '}{fix}</p>")
         for heading, cells in self.tables:
-            table = cells.to_html(index=False, header=_has_header(cells), border=0) if len(cells) else ""
-            parts.append(f"<h4>{html.escape(heading)}</h4>{table}")
+            if len(cells):
+                table = cells.to_html(index=False, header=_has_header(cells), border=0)
+                parts.append(f"<h4>{html.escape(heading)}</h4>{table}")
+            else:  # a chart
+                parts.append(f"<p>{html.escape(heading)}</p>")
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
