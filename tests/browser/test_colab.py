@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import charts_drawn, visit_every_tab
+from tests.support.browser import charts_drawn, demo_verdict, visit_every_tab
 from tests.support.captures import DEMO
 from tests.support.colab import colab
 from tfprof_widgets import load
@@ -31,7 +31,7 @@ def test_each_output_works_alone_in_its_frame_with_every_kind_of_buffer(notebook
         output = notebook.run("OverviewWidget(profile)", buffers)
         output.frame_element().scroll_into_view_if_needed()
         expect(output.locator(".barlayer .point").first).to_be_visible()
-        expect(output.locator(".leads")).to_contain_text("input-bound")
+        expect(output.locator(".leads")).to_contain_text(demo_verdict())
 
 
 def test_the_theme_traits_downloads_and_copying_cross_the_sandbox(notebook, page):

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import charts_drawn
+from tests.support.browser import charts_drawn, demo_verdict
 from tests.support.builder import marked_steps
 from tests.support.captures import DEMO
 from tests.support.timeline import TimelineOnScreen
@@ -13,7 +13,7 @@ from tfprof_widgets import load
 def test_the_magic_shows_a_dashboard_that_follows_the_theme(open_notebook, page):
     notebook = open_notebook(f'%load_ext tfprof\n%tfprof "{DEMO}"', "%tfprof no/such/place")
     output = notebook.start(0)
-    expect(output.locator(".leads")).to_contain_text("input-bound")
+    expect(output.locator(".leads")).to_contain_text(demo_verdict())
     charts_drawn(output)
     expect(output.locator(".barlayer .point").first).to_be_visible()
     notebook.command("apputils:change-theme", theme="JupyterLab Dark")
@@ -74,7 +74,7 @@ def test_the_verdict_shows_while_the_cell_still_runs(open_notebook, page):
         f"from tfprof_widgets import ProfileDashboard\ndisplay(ProfileDashboard({str(DEMO)!r}))\n"
         "import time; time.sleep(100)"
     )
-    expect(notebook.start(0).locator(".leads")).to_contain_text("input-bound")
+    expect(notebook.start(0).locator(".leads")).to_contain_text(demo_verdict())
     expect(page.locator(".jp-InputPrompt").first).to_have_text("[*]:")
     notebook.command("notebook:interrupt-kernel")
 

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import charts_drawn
+from tests.support.browser import charts_drawn, demo_verdict
 from tests.support.captures import DEMO
 from tests.support.notebook import code_of
 from tests.support.timeline import TimelineOnScreen
@@ -89,7 +89,7 @@ def test_closing_frees_the_profile_and_a_lost_kernel_leaves_the_verdict(open_not
     notebook.save()
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.session.kernel.restart()")
     page.reload()
-    expect(kept.locator(".leads")).to_contain_text("input-bound", timeout=90_000)
+    expect(kept.locator(".leads")).to_contain_text(demo_verdict(), timeout=90_000)
     page.wait_for_function(
         "panel => getComputedStyle(panel, '::after').content.includes('run this cell again')",
         arg=kept.get_by_role("tabpanel").element_handle(),

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import charts_drawn, visit_every_tab
+from tests.support.browser import charts_drawn, demo_verdict, visit_every_tab
 from tests.support.captures import DEMO
 from tests.support.notebook import Notebook
 from tests.support.servers import marimo_app, write_notebook
@@ -106,6 +106,6 @@ def test_nbconvert_leaves_one_summary_offline_with_and_without_widget_state(page
     profile = load(DEMO)
     for path in (with_state, without_state):
         page.goto(path.with_suffix(".html").as_uri())
-        expect(page.get_by_text(profile.findings().loc[0, "message"].replace("`", ""))).to_be_visible()
+        expect(page.get_by_text(demo_verdict())).to_be_visible()
         expect(page.get_by_role("cell", name="Mean step time")).to_be_visible()
         expect(page.get_by_role("cell", name=profile.op_stats().loc[0, "name"], exact=True).first).to_be_visible()

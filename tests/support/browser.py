@@ -6,6 +6,9 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.captures import DEMO
+from tfprof_widgets import load
+
 expect.set_options(timeout=30_000)
 
 # Pages of Voilà and nbconvert ask CDNs for scripts of their own. We must work where those cannot be reached.
@@ -22,6 +25,11 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=found, args=[_OFFLINE])
         yield browser
         browser.close()
+
+
+def demo_verdict():
+    """As a page shows it."""
+    return load(DEMO).findings().loc[0, "message"].replace("`", "")
 
 
 def charts_drawn(scope):
