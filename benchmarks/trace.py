@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.inputs import recorded
-from tests.support.browser import charts_drawn, chromium, jupyterlab
+from tests.support.browser import charts_drawn, chromium
+from tests.support.notebook import open_in_lab
+from tests.support.servers import jupyter_server
 from tfprof_widgets import load
 from tfprof_widgets.cli import DEMO
 
@@ -56,14 +58,14 @@ def main() -> None:
         "| Capture | Events | Where | Tab to first paint | Frame, 95th percentile, worst zoom |\n|---|---|---|---|---|"
     )
     captures = {"demo": DEMO, "100 MB": recorded("keras_fit.large"), "300 MB": recorded("keras_fit.ten_million_events")}
-    with tempfile.TemporaryDirectory() as directory, chromium() as browser, jupyterlab(Path(directory)) as lab:
+    with tempfile.TemporaryDirectory() as directory, chromium() as browser, jupyter_server(Path(directory)) as lab:
         for name, logdir in captures.items():
             profile = load(logdir)
             events = profile.environment()["events"].sum()
             report = profile.export_html(Path(directory, "report.html"))
             del profile
             page = browser.new_page(viewport={"width": 1600, "height": 1000})
-            output = lab.open(page, f'%load_ext tfprof\n%tfprof "{logdir}"').start(0)
+            output = open_in_lab(page, lab, f'%load_ext tfprof\n%tfprof "{logdir}"').start(0)
             output.locator(".leads").wait_for(timeout=120_000)
             print(f"| {name} | {events:,} | JupyterLab | {_measure(page)} |")
             page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")

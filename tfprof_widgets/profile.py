@@ -206,6 +206,7 @@ class Profile:
             ask=self._hosts.answer,
             bottlenecks=lambda: self.data_bottlenecks(host),
             stages=lambda name: self._hosts.answer(STAGE_COSTS, name),
+            input_ops=lambda: self.input_ops(host),
             kernels=lambda: self.kernel_stats(host),
             idle=self.device_idle,
             pod=lambda: self.pod_stats(host),

@@ -1,17 +1,14 @@
-import nbformat
+import pytest
 from playwright.sync_api import expect
 
 from tests.recording.processes import closed_port, need, training_servers
 from tests.support.browser import charts_drawn
-from tests.support.captures import DEMO, REPOSITORY
+from tests.support.captures import DEMO
+from tests.support.notebook import code_of
 from tfprof_widgets import list_runs, load
 
 
-def code_of(name):
-    cells = nbformat.read(REPOSITORY / "notebooks" / f"{name}.ipynb", 4).cells
-    return [cell.source for cell in cells if cell.cell_type == "code"]
-
-
+@pytest.mark.alone
 def test_from_an_empty_kernel_to_the_dashboard_with_fit_and_with_a_loop_and_after_an_interrupt(open_notebook):
     need("tensorflow")
     endless = '%%tfprof --logdir "{logdir}"\nimport time\nmodel.fit(data, verbose=0)\nprint("fitted")\ntime.sleep(100)'
@@ -32,6 +29,7 @@ def test_from_an_empty_kernel_to_the_dashboard_with_fit_and_with_a_loop_and_afte
         assert len(eval(setup.removeprefix("profile = "), {"load": load}).steps()) == steps
 
 
+@pytest.mark.alone
 def test_the_dialog_samples_a_running_process_and_opens_the_new_run(open_notebook, tmp_path):
     with training_servers(1) as (address,):
         notebook = open_notebook(f"%cd {tmp_path}\n%load_ext tfprof\n%tfprof")

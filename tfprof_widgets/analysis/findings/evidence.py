@@ -41,6 +41,7 @@ class Evidence:
     bottlenecks: Callable[[], pd.DataFrame]
     stages: Callable[[str], pd.DataFrame]
     """Of one host."""
+    input_ops: Callable[[], pd.DataFrame]
     pod: Callable[[], pd.DataFrame]
     kernels: Callable[[], pd.DataFrame]
     idle: Callable[[str], pd.DataFrame]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from tfprof_widgets.analysis.categories import time_in
+from tfprof_widgets.analysis.data.loader import loader_fix
 from tfprof_widgets.analysis.data.pipelines import INPUT_BOUND_PCT
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
@@ -93,7 +94,8 @@ def _slow_pipeline(evidence: Evidence, waits: bool, lost_ms: float) -> SlowPipel
 def _of_a_loader(evidence: Evidence) -> Finding:
     """One that is no tf.data pipeline, so that only the waiting is seen."""
     waited_ms = evidence.time_ms(*WAITING)
-    remedy, workers = remedies.for_a_loader(evidence.host.framework)
+    fix = loader_fix(evidence.input_ops())
+    remedy, workers = (remedies.more_workers(fix), remedies.MORE_WORKERS) if fix else (remedies.ONE_THREAD_AHEAD, 1)
     step_ms = max(evidence.step_ms - waited_ms, waited_ms / workers)
     return evidence.fault(
         "input",

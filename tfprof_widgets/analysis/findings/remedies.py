@@ -3,6 +3,7 @@
 from tfprof_widgets.analysis.findings.finding import AT_BEST, Remedy
 
 STEPS_PER_CALL = 32
+MORE_WORKERS = 4
 TENSOR_CORE_SPEED_UP = 2.5
 
 FILLING_A_CACHE = Remedy(
@@ -55,7 +56,7 @@ ALIGNMENT = Remedy(
     _ON_TENSOR_CORES,
 )
 
-_ONE_THREAD_AHEAD = Remedy(
+ONE_THREAD_AHEAD = Remedy(
     "Make the next batch in the background while the step runs.",
     "from concurrent.futures import ThreadPoolExecutor\n\n"
     "def prefetched(batches):\n"
@@ -66,12 +67,6 @@ _ONE_THREAD_AHEAD = Remedy(
     "            coming = pool.submit(next, batches, end)\n"
     "            yield batch",
     "One thread makes batches during the step, waiting or in native code, without the GIL.",
-)
-_MORE_WORKERS = Remedy(
-    "Give the `DataLoader` more worker processes, or make each sample cheaper.",
-    "loader = DataLoader(dataset, batch_size, num_workers=4 * max(num_workers, 1), pin_memory=True, "
-    "persistent_workers=True)",
-    "There are cores for four times as many workers.",
 )
 
 _RARELY = "It runs in one step of 100."
@@ -296,6 +291,10 @@ def of(fault: str, framework: str) -> Remedy:
     return _BY_FRAMEWORK[fault].get(framework, _BY_FRAMEWORK[fault][_TENSORFLOW])
 
 
-def for_a_loader(framework: str) -> tuple[Remedy, int]:
-    """And how many times as fast it makes batches."""
-    return (_MORE_WORKERS, 4) if framework == _PYTORCH else (_ONE_THREAD_AHEAD, 1)
+def more_workers(fix: str) -> Remedy:
+    return Remedy(
+        fix,
+        f"workers = {MORE_WORKERS} * max(loader.num_workers, 1)\n"
+        "loader = DataLoader(dataset, batch_size, num_workers=workers, pin_memory=True, persistent_workers=True)",
+        f"There are cores for {MORE_WORKERS} times as many workers.",
+    )

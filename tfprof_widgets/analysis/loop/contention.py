@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.loop.window import Loop
-from tfprof_widgets.arrays import Floats, Ints, Mask, Rows
+from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Mask, Rows
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.python_side import BINDINGS, PYTHON_OP, WAITING_OP, call_overhead_ms
 from tfprof_widgets.model.roles import Role
 
 _GIL_WAIT_MS = 1.0
-"""Taking a free GIL costs microseconds, and a held one up to 5 ms."""
+"""In a mean step. Taking a free GIL costs microseconds."""
+_SWITCH_PS = 5 * PS_PER_MS, 5.5 * PS_PER_MS
+"""A thread that is busy in Python hands the GIL over only after 5 ms."""
 _MOST_CORES_TAKEN = 2 / 3
 _DISTURBED_BELOW = 0.8
 """Ops that share cores run at uneven speeds: their best times are below this share of their means."""
@@ -64,7 +66,11 @@ def _waiting_for_the_gil(loop: Loop, python_ops: Rows) -> float:
     others = tree.rows(Role.OTHER)
     others = others[loop.host.steps.driving_lines[events.line[others]]]
     held = loop.covering(python_ops) & loop.during(Activity.PYTHON, Activity.UNTRACED)
-    if loop.per_step_ms(held & loop.covering(others[events.names_of(others).contain(BINDINGS)])) < _GIL_WAIT_MS:
+    stalls = held & loop.covering(others[events.names_of(others).contain(BINDINGS)])
+    if (
+        loop.per_step_ms(stalls) < _GIL_WAIT_MS
+        and not pd.Series(stalls.end_ps - stalls.start_ps).between(*_SWITCH_PS).any()
+    ):
         return 0
     return max(loop.per_step_ms(held) - call_overhead_ms(loop.host.trace.framework), 0)
 
