@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from tests.support.builder import Capture, marked_steps
-from tests.support.captures import READABLE, shared, shared_profile, truth_of
+from tests.support.captures import DEMO, READABLE, shared, shared_profile, truth_of
+from tfprof_widgets import load
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.finding import Remedy
 
@@ -242,3 +243,23 @@ def test_a_pipeline_that_nothing_waits_for_can_take_the_cores(tmp_path, op, busy
         capture.thread("tf_data_private_threadpool/1").add(f"{op}:{op}", at_ms + 1, busy_ms)
 
     assert loop(body, 40).load(tmp_path).findings()[["kind", "severity"]].to_numpy().tolist() == expected
+
+
+def test_ending_an_iterator_is_not_the_programs_python():
+    profile = load(DEMO)
+    assert profile.capture_time().set_index("part")["time_ms"]["between_epochs"] > 800
+    assert profile.findings()["kind"].tolist() == ["input", "compute"]
+
+
+@pytest.mark.parametrize(("event", "subjects"), [("Callback Upload.on_epoch_end", 1), ("TFE_DeleteTensorHandle", 0)])
+def test_what_takes_the_time_between_epochs_is_named(tmp_path, event, subjects):
+    capture = Capture()
+    for epoch, step in itertools.product(range(3), range(5)):
+        at_ms = 1000 * epoch + 10 * step
+        capture.thread().add("train", at_ms, 10, step_num=step, epoch_num=epoch, _r=1)
+        capture.thread().add("dense/MatMul:MatMul", at_ms, 10)
+        if step == 4:
+            capture.thread().add(event, at_ms + 20, 900)
+    faults = capture.load(tmp_path).findings().iloc[:-1]
+    assert faults["subject"].tolist() == [event] * subjects
+    assert faults["epoch_gain_ms"].tolist() == pytest.approx([0.9 * 950] * subjects)

@@ -6,8 +6,12 @@ WAITING_OP = rf"{PYTHON_OP}|ReadFile|MatchingFiles|^Dataset$|Iterator|^_Send$|^_
 """Those whose time may be spent waiting, with no core."""
 BINDINGS = r"^TFE_Py_"
 """TensorFlow lets go of the GIL inside these events, and so waits in them to get it back."""
-NAMED_CODE = r"^Callback |\.py:\d+ "
-"""A Keras callback as our capture marks it, or a Python frame that is no builtin."""
+CALLBACK = r"^Callback "
+"""As our capture marks Keras's."""
+NAMED_CODE = rf"{CALLBACK}|\.py:\d+ "
+"""That, or a Python frame that is no builtin."""
+ITERATOR_UPKEEP = r"^TFE_DeleteTensorHandle|: (Make|Delete)Iterator"
+"""Letting go of an iterator waits for its threads, which can take a second however short the epoch was."""
 
 
 def call_overhead_ms(framework: str) -> float:

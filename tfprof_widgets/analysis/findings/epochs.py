@@ -9,14 +9,15 @@ from tfprof_widgets.analysis.capture_time import ONE_OFF
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import DATA, TRACE, Finding, Remedy
+from tfprof_widgets.analysis.loop.epoch_breaks import epoch_breaks
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.units import duration, share
 
 _VALIDATION_WAITS_PCT = 30
-_BETWEEN_EPOCHS_PCT = 30
+_BETWEEN_EPOCHS_PCT = 40
 _BETWEEN_EPOCHS_MS = 400
-"""Remaking iterators takes a good part of this, and is most of any tiny run."""
+"""Less than this matters only in epochs as short as a capture's."""
 _CACHED_VALIDATION = Remedy(
     "Validation data is the same in every epoch, so cache it.",
     'validation = validation.cache().prefetch(tf.data.AUTOTUNE)  # .cache("/local/file") if it is large',
@@ -55,15 +56,18 @@ def epoch_faults(evidence: Evidence) -> Iterator[Finding]:
             )
             subject = worst["iterator"]
             yield fault("input", waited_ms, waited_ms, _CACHED_VALIDATION, subject=subject, message=message, tab=DATA)
-    is_long = percent(between_ms, epoch_ms) >= _BETWEEN_EPOCHS_PCT and between_ms >= _BETWEEN_EPOCHS_MS
-    if is_long and steps["epoch"].nunique() > 1:
+    shortest_ms = max(_BETWEEN_EPOCHS_PCT / 100 * epoch_ms, _BETWEEN_EPOCHS_MS)
+    if not (between_ms >= shortest_ms and steps["epoch"].nunique() > 1):
+        return
+    own_ms, callback = evidence.ask(epoch_breaks, evidence.host.name)
+    if own_ms >= shortest_ms:
         yield fault(
             "python",
-            between_ms,
-            0.9 * between_ms,
+            own_ms,
+            0.9 * own_ms,
             remedies.BETWEEN_EPOCHS,
-            subject="between epochs",
-            message=f"{duration(between_ms)} passes between one epoch and the next, "
-            f"{share(percent(between_ms, epoch_ms), 0)} of an epoch.",
+            subject=callback or "between epochs",
+            message=f"{duration(own_ms)} passes between one epoch and the next, "
+            f"{share(percent(own_ms, epoch_ms), 0)} of an epoch{f', mostly in {callback}' * bool(callback)}.",
             tab=TRACE,
         )
