@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import charts_drawn
+from tests.support.browser import charts_drawn, demo_verdict
 from tests.support.captures import DEMO
 from tests.support.notebook import code_of
 from tests.support.timeline import TimelineOnScreen
@@ -89,11 +89,29 @@ def test_closing_frees_the_profile_and_a_lost_kernel_leaves_the_verdict(open_not
     notebook.save()
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.session.kernel.restart()")
     page.reload()
-    expect(kept.locator(".leads")).to_contain_text("input-bound", timeout=90_000)
+    expect(kept.locator(".leads")).to_contain_text(demo_verdict(), timeout=90_000)
     page.wait_for_function(
         "panel => getComputedStyle(panel, '::after').content.includes('run this cell again')",
         arg=kept.get_by_role("tabpanel").element_handle(),
     )
+
+
+_PLOTLY_NEVER_COMES = """
+from tfprof_widgets import OpStatsWidget
+
+class OfABusyKernel(OpStatsWidget):
+    def _reply(self, widget, request, buffers):
+        if request["name"] != "plotly.js":
+            super()._reply(widget, request, buffers)
+
+OfABusyKernel(dashboards[0].profile, _kernel="of another notebook")
+"""
+
+
+def test_a_kernel_that_owes_the_page_plotly_holds_up_no_other_notebook(open_notebook):
+    notebook = open_notebook(SETUP.replace("COUNT", "1") + _PLOTLY_NEVER_COMES, "dashboards[0]")
+    expect(notebook.start(0).locator("[data-waiting]").first).to_be_visible()
+    expect_charts(notebook.start(1))
 
 
 def test_the_example_links_a_slider_and_two_widgets(open_notebook, page):

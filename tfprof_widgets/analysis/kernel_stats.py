@@ -12,7 +12,6 @@ from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.op_names import UNKNOWN_TYPE, Op
 
-_SHORTEST_KERNEL_PS = 1000
 _MOST_REGISTERS = 1024  # some ROCm versions record noise there
 _KEY = [
     "name",
@@ -37,8 +36,8 @@ def _launch_shape(details: str) -> tuple[object, ...]:
         text = next((fields[key] for key in keys if key in fields), "")
         return float(text) if re.fullmatch(r"\d{1,15}(\.\d+)?", text) else np.nan
 
-    def dimensions(key: str) -> str:
-        return ",".join([*fields.get(key, "1").split(","), "1", "1"][:3])
+    def dimensions(key: str) -> str | None:
+        return ",".join([*fields.get(key, "1").split(","), "1", "1"][:3]) if {"grid", "block"} & set(fields) else None
 
     registers, shared = number("regs"), number("static_shared", "shm", "group_mem")
     if registers > _MOST_REGISTERS:
@@ -55,8 +54,7 @@ def _launch_shape(details: str) -> tuple[object, ...]:
 
 def kernel_rows(host: Host) -> Rows:
     rows = host.trace.events.having("kernel_details")
-    rows = rows[host.trace.tree.in_lane(rows, Lane.STREAM)]
-    return rows[host.trace.events.duration_ps(rows) >= _SHORTEST_KERNEL_PS]
+    return rows[host.trace.tree.in_lane(rows, Lane.STREAM)]
 
 
 def kernel_times(host: Host) -> pd.DataFrame:
@@ -94,7 +92,8 @@ def kernel_times(host: Host) -> pd.DataFrame:
 def kernel_stats(times: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """A row for each kernel, op and launch shape, over all GPUs."""
     totals = {"occupancy_pct": "max", "count": "sum", "total_us": "sum", "min_us": "min", "max_us": "max"}
-    kernels = pd.concat(times).groupby(_KEY, as_index=False, dropna=False).agg(totals)
+    with_kernels = [each for each in times if len(each)] or times[:1]  # pandas 2 warns of empty ones
+    kernels = pd.concat(with_kernels).groupby(_KEY, as_index=False, dropna=False).agg(totals)
     kernels = kernels.sort_values(["total_us", "name"], ascending=[False, True], ignore_index=True)
     uses = kernels["name"].map({name: uses_tensor_cores(name) for name in set(kernels["name"])}).astype("boolean")
     shared = kernels[["static_shared_bytes", "dynamic_shared_bytes"]].astype(float).sum(axis=1, min_count=1)
