@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
 
 # plotly.js is unpacked and evaluated in the page. Nothing may be fetched.
-_POLICY = "default-src 'none'; script-src 'sha256-{}' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+_POLICY = (
+    "default-src 'none'; script-src 'sha256-{}' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:; "
+    "base-uri 'none'; form-action 'none'"
+)
 _HEAD = """<!doctype html>
 <html lang="en">
 <head>

@@ -4,11 +4,21 @@ import re
 
 import pandas as pd
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A surrogate stands for a byte of a file's name that is not UTF-8, and cannot be encoded.
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def in_prose(text: str) -> str:
+    """For a sentence, in which backticks mark code."""
+    return one_line(text).replace("`", "\\x60")
 
 
 def to_csv(table: pd.DataFrame) -> str:

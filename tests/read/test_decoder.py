@@ -12,7 +12,7 @@ from tests.support.builder import marked_steps
 from tests.support.captures import DEMO, READABLE, shared
 from tests.support.schemas import MESSAGES, message, parse
 from tfprof_widgets import ProfileError
-from tfprof_widgets.read.diagnosis import read_xspace
+from tfprof_widgets.read.intact import read_xspace
 
 
 def protobuf_stats(stats, stat_names):

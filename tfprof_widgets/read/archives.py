@@ -1,5 +1,6 @@
 """The files in a zip or tar archive. No name in one is ever used as a path on disk."""
 
+import bz2
 import gzip
 import io
 import lzma
@@ -19,8 +20,9 @@ from typing import IO, Any
 
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.progress import Progress
-from tfprof_widgets.read.contents import GZIP_MAGIC, PIECE_BYTES, OnBytes, check_size, damaged, joined, pieces
+from tfprof_widgets.read.contents import GZIP_MAGIC, PIECE_BYTES, OnBytes, damaged, joined, pieces
 from tfprof_widgets.read.directories import Entry, Listing, Store
+from tfprof_widgets.read.limits import check_ratio, check_size, refusal
 from tfprof_widgets.read.location import Location
 from tfprof_widgets.read.names import is_capture
 from tfprof_widgets.units import size
@@ -32,6 +34,10 @@ MOST_TAR_FILES = 2_000_000
 
 _NAMES_ARE_UTF_8 = 0x800
 _ENCRYPTED = 0x1
+_ZIP_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
+"""zipfile puts no bound on what the others expand to."""
+# tarfile's own streams are slower, check no checksum, and expand each block without bound.
+_DECOMPRESSORS: dict[bytes, Any] = {GZIP_MAGIC: gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 def open_archive(location: Location, size_bytes: int) -> Store | None:
@@ -91,6 +97,8 @@ class Zip(_Archive):
             check_size(self.shown(entry), member.file_size, member.compress_size)
             if member.flag_bits & _ENCRYPTED:
                 raise ProfileError(f"Cannot read {self._name}: it needs a password. Unpack it, and open the directory.")
+            if member.compress_type not in _ZIP_METHODS:
+                raise refusal(self._name, "it is not compressed with Deflate. Unpack it, and open the directory.")
             with archive.open(member) as stream:
                 return joined(pieces(stream, self.shown(entry)), on_bytes)
 
@@ -126,20 +134,21 @@ class Tar(_Archive):
 
         with self._unpacking(), self._location.open(self._location.root) as file:
             packed = io.BufferedReader(_Counted(file, report), PIECE_BYTES)
-            # tarfile's own gzip stream is slower, and checks no checksum.
-            stream: Any = gzip.GzipFile(fileobj=packed) if packed.peek(2).startswith(GZIP_MAGIC) else packed
-            with tarfile.open(fileobj=stream, mode="r|*", bufsize=2**16) as archive:
+            start = packed.peek(8)[:8]
+            unpacked = next((open_(packed) for magic, open_ in _DECOMPRESSORS.items() if start.startswith(magic)), packed)
+            stream: Any = _Counted(unpacked, self._check_ratio)
+            with tarfile.open(fileobj=stream, mode="r|", bufsize=2**16) as archive:
                 for number, member in enumerate(archive):
                     self._check_limits(number, member)
                     name = _tidy(member.name)
                     if member.isfile():
                         listing.files[name] = Entry(name, member.size)
                         if is_capture(posixpath.basename(name)) and (content := archive.extractfile(member)):
-                            check_size(shown := self.shown(listing.files[name]), member.size, self._size_bytes or None)
+                            check_size(shown := self.shown(listing.files[name]), member.size)
                             scratch.add(name, pieces(content, shown))
                     elif (member.islnk() or member.issym()) and (target := _target(member)) in listing.files:
                         listing.files[name] = listing.files[target]
-                    with suppress(ValueError, OverflowError):
+                    with suppress(ValueError, OverflowError, OSError):
                         self._times[name] = datetime.fromtimestamp(member.mtime)
             stream.read(PIECE_BYTES)  # up to gzip's checksum
         self._scratch = scratch
@@ -154,10 +163,13 @@ class Tar(_Archive):
 
     def _check_limits(self, number: int, member: tarfile.TarInfo) -> None:
         if number >= MOST_TAR_FILES or member.offset_data + member.size > LARGEST_TAR_BYTES:
-            raise ProfileError(
-                f"Will not read {self._name}: it holds more than {LARGEST_TAR_BYTES / 2**30:g} GiB or "
-                f"{MOST_TAR_FILES:,} files. Unpack it, and open the directory."
-            )
+            limits = f"{LARGEST_TAR_BYTES / 2**30:g} GiB or {MOST_TAR_FILES:,} files"
+            raise refusal(self._name, f"it holds more than {limits}. Unpack it, and open the directory.")
+        self._check_ratio(member.offset_data + member.size)
+
+    def _check_ratio(self, unpacked_bytes: int) -> None:
+        if self._size_bytes:  # not every web server tells
+            check_ratio(self._name, unpacked_bytes, self._size_bytes)
 
 
 _latest_on_worker: dict[str, Tar] = {}

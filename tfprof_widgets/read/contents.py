@@ -7,12 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
 from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.read.limits import check_size
 
-LARGEST_CAPTURE_BYTES = 16 * 2**30
-"""Of one host, decompressed."""
-HIGHEST_RATIO = 250
-"""Captures compress about 3 to 30 times, and a file of zeros about 1,000 times."""
-ANY_RATIO_BYTES = 256 * 2**20
 PIECE_BYTES = 8 * 2**20
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -22,19 +18,6 @@ OnBytes = Callable[[int], None]
 
 class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
-
-
-def check_size(name: str, size_bytes: int, packed_bytes: int | None = None) -> None:
-    if size_bytes > LARGEST_CAPTURE_BYTES:
-        raise ProfileError(
-            f"Will not read {name}: it holds more than {LARGEST_CAPTURE_BYTES / 2**30:g} GiB, "
-            "the limit for one host. Capture fewer steps."
-        )
-    if packed_bytes is not None and size_bytes > max(ANY_RATIO_BYTES, HIGHEST_RATIO * packed_bytes):
-        raise ProfileError(
-            f"Will not read {name}: it expands more than {HIGHEST_RATIO} times, which is unlike a capture. "
-            "If you trust it, unpack it and open the result."
-        )
 
 
 def pieces(stream: Readable, name: str, packed_bytes: Callable[[], int] | None = None) -> Iterator[bytes]:

@@ -1,30 +1,55 @@
-"""Why a file does not decode."""
+"""What a file is, when it is not the capture that it was taken for."""
 
-from tfprof_widgets.errors import ProfileError
-from tfprof_widgets.read import wire
-from tfprof_widgets.read.events import Events
-from tfprof_widgets.read.messages import WireError
-from tfprof_widgets.read.xspace import decode_xspace
+import codecs
+import re
+
+_HEAD_BYTES = 2**16
+_PLANE_NAME = re.compile(rb"/(host|device):")
+_AS_TEXT = "it was damaged by being copied as text. Copy the original again in binary mode."
+_SIGNS = {
+    rb"\Z": "the file is empty. Capture again, and let the profiler stop.",
+    rb"version https://git-lfs": "it is a Git LFS pointer, not the capture. Run `git lfs pull`.",
+    rb".\0{7}.{13,16}brain\.Event:": "it is a TensorBoard events file, which holds no profile. "
+    "Open the log directory, or a plugins/profile/*/*.xplane.pb in it.",
+    rb"(?i:\s*<(!doctype html|html|\?xml))": "it is a web page, not the capture. Download the raw file.",
+    rb"PK\x03\x04": "it is a zip archive. Give it a name that ends in .zip.",
+    rb".{257}ustar[\0 ]": "it is a tar archive. Give it a name that ends in .tar, or in .tar.gz if it is gzipped.",
+    rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!": "it is compressed. Unpack it, and open the result.",
+    rb"\0{64}": "it begins with zeros. Wait until it is fully written, or copy it again.",
+}
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*\{|\{\s*")')
 
 
-def read_xspace(data: bytes, source: str) -> Events:
-    """`source` names the file in errors."""
+def begins_like_json(data: bytes) -> bool:
+    return bool(_JSON.match(data[:_HEAD_BYTES]))
+
+
+def other_kind(data: bytes) -> str | None:
+    """The cause and the remedy, if its first bytes show that it is neither an xplane nor a JSON trace."""
+    return next((cause for sign, cause in _SIGNS.items() if re.match(sign, data[:_HEAD_BYTES], re.DOTALL)), None)
+
+
+def not_an_xplane(data: bytes) -> str | None:
+    """Likewise, for a file that does not decode as one."""
+    head = data[:_HEAD_BYTES]
+    if begins_like_json(head):
+        return "it is JSON, but is named like a protobuf. If it is a trace, give it a name that ends in .json."
+    if head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, b"\r\n")) and _PLANE_NAME.search(head.replace(b"\0", b"")):
+        return _AS_TEXT
+    if not head.isascii() and _is_utf_8(head) and _PLANE_NAME.search(head) and len(head) > 256:
+        return _AS_TEXT  # so many varints are never all valid UTF-8
+    if _is_utf_8(head) and is_text(head.decode(errors="ignore")) and len(head) > 1:
+        return "it is text, not a profiler capture. Open a *.xplane.pb file."
+    return None
+
+
+def is_text(text: str) -> bool:
+    return "".join(text.split()).isprintable() and "\N{REPLACEMENT CHARACTER}" not in text
+
+
+def _is_utf_8(head: bytes) -> bool:
     try:
-        events = decode_xspace(data)
-    except WireError as error:
-        raise ProfileError(f"Cannot read {source}: {_diagnose(data, error)}") from None
-    if not data:
-        raise ProfileError(f"Cannot read {source}: the file is empty. Capture again, and let the profiler stop.")
-    if not (events.planes or events.errors):
-        raise ProfileError(f"Cannot read {source}: it is not a profiler capture. Open a *.xplane.pb file.")
-    return events
-
-
-def _diagnose(data: bytes, error: WireError) -> str:
-    if data.startswith(b"version https://git-lfs"):
-        return "it is a Git LFS pointer, not the capture. Run `git lfs pull`."
-    if data.count("\N{REPLACEMENT CHARACTER}".encode(), 0, 2**16) > 10:
-        return "it was damaged by being copied as text (UTF-8). Copy the original again in binary mode."
-    if data[error.position] == wire.tag(1):
-        return f"it is truncated or damaged ({error}). Wait until it is fully written, or copy it again."
-    return f"it is damaged, or is not a profiler capture ({error}). Open an intact *.xplane.pb file."
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -10,7 +10,8 @@ from typing import Any, Protocol
 
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.progress import Progress
-from tfprof_widgets.read.contents import OnBytes, check_size, joined, pieces
+from tfprof_widgets.read.contents import OnBytes, joined, pieces
+from tfprof_widgets.read.limits import check_size
 from tfprof_widgets.read.location import Denied, Location, Missing
 from tfprof_widgets.read.names import is_capture
 
@@ -64,6 +65,8 @@ class Directory:
     def read(self, entry: Entry, on_bytes: OnBytes) -> bytes:
         check_size(self.shown(entry), entry.size_bytes)
         if self.location.is_local:
+            if os.path.exists(entry.key) and not os.path.isfile(entry.key):  # a pipe would never end
+                raise ProfileError(f"Cannot read {self.shown(entry)}: it is not a regular file. Copy it into one.")
             return bytes(self.location.ask("cat_file", entry.key))
         with self.location.open(entry.key) as stream:
             return joined(pieces(stream, self.shown(entry)), on_bytes)

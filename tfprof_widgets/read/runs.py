@@ -15,6 +15,7 @@ from tfprof_widgets.read.directories import Directory, Entry, Listing, Store
 from tfprof_widgets.read.location import Location, Missing
 from tfprof_widgets.read.location import PathLike as PathLike
 from tfprof_widgets.read.names import LOOKED_FOR, Group, group_into_runs, group_of_one
+from tfprof_widgets.text import one_line, printable
 
 _STAMP = re.compile(r"(\d{4})[_-](\d\d)[_-](\d\d)[_-](\d\d)[_-](\d\d)[_-](\d\d)")
 _FILES_SHOWN = 8
@@ -43,7 +44,7 @@ class HostFile:
     @property
     def path(self) -> str:
         """For messages. It holds no credentials."""
-        return self.store.shown(self.entry)
+        return one_line(self.store.shown(self.entry))
 
     @property
     def size_bytes(self) -> int:
@@ -117,10 +118,11 @@ def _runs_in(store: Store, listing: Listing, root_name: str) -> list[Run]:
 
 
 def _run(store: Store, name: str, group: Group, entries: dict[str, Entry]) -> Run:
-    files = [HostFile(host, store, entries[file_name]) for host, file_name in sorted(group.files.items())]
+    files = [HostFile(one_line(host), store, entries[file_name]) for host, file_name in sorted(group.files.items())]
     first = files[0].entry
     # Names are preferred, since copying a run changes its files' times.
-    return Run(name, store.directory(first), group.time or _time_in(name) or store.modified(first), files)
+    time = group.time or _time_in(name) or store.modified(first)
+    return Run(one_line(name), printable(store.directory(first)), time, files)
 
 
 def _time_in(name: str) -> datetime | None:
@@ -149,4 +151,4 @@ def _nothing_found(root: str, listing: Listing) -> str:
 
 def _first_of(paths: list[str], kind: str) -> list[str]:
     more = len(paths) - _FILES_SHOWN
-    return [f"  {path}" for path in paths[:_FILES_SHOWN]] + [f"  and {more:,} more {kind}"] * (more > 0)
+    return [f"  {one_line(path)}" for path in paths[:_FILES_SHOWN]] + [f"  and {more:,} more {kind}"] * (more > 0)

@@ -6,9 +6,14 @@ from dataclasses import replace
 
 from tfprof_widgets.analysis.findings.finding import HIGH, LOW, Finding
 from tfprof_widgets.analysis.summary import HostSummary
+from tfprof_widgets.read.partial import PARTIAL, lacks_planes
+from tfprof_widgets.text import in_prose, printable
 from tfprof_widgets.units import counted
 
 _NO_GPU = "No GPU detected"  # any CUDA build says so on a machine without one
+_MOST_REPORTS = 20
+_SEE_LOG = "Figures may be incomplete. Its log has the details."
+_DROPPED = f"{PARTIAL}the profiler dropped GPU events, so device times are too low."
 _KNOWN_FAULTS = {
     "Insufficient privilege to run libcupti": (
         "The GPU was not traced, because CUPTI lacked the privilege.",
@@ -20,10 +25,7 @@ _KNOWN_FAULTS = {
         "Install the CUPTI of your CUDA version and put it on the library path before Python starts, as in "
         "`export LD_LIBRARY_PATH=/usr/local/cuda/extras/CUPTI/lib64:$LD_LIBRARY_PATH`. Then capture again.",
     ),
-    "GPU events dropped": (
-        "The profiler dropped GPU events, so device times are too low.",
-        "Capture fewer steps: ten are usually enough.",
-    ),
+    "GPU events dropped": (_DROPPED, "Capture fewer steps: ten are usually enough."),
 }
 
 
@@ -35,15 +37,21 @@ def capture_faults(hosts: Sequence[HostSummary], unreadable: Mapping[str, str]) 
     """Each fault once, with the hosts that have it as its subject."""
     hosts_with: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for name, error in unreadable.items():
-        hosts_with[HIGH, f"Host {name} is missing from these figures.", error].append(name)
+        hosts_with[HIGH, f"{PARTIAL}host {in_prose(name)} is missing from these figures.", error].append(name)
     for host in hosts:
         for fault in dict.fromkeys(_faults_of(host)):
             hosts_with[fault].append(host.name)
     return [replace(_fault(*fault), subject=", ".join(names)) for fault, names in hosts_with.items()]
 
 
+def missing_parts(hosts: Sequence[HostSummary], unreadable: Mapping[str, str]) -> list[Finding]:
+    """The faults that make a capture partial."""
+    return [fault for fault in capture_faults(hosts, unreadable) if fault.message.startswith(PARTIAL)]
+
+
 def _faults_of(host: HostSummary) -> Iterator[tuple[str, str, str]]:
-    reported = [text for text in (*host.errors, *host.warnings) if _NO_GPU not in text]
+    reported = [text for text in dict.fromkeys((*host.errors, *host.warnings)) if _NO_GPU not in text]
+    unknown = []
     for text in reported:
         known = [advice for sign, advice in _KNOWN_FAULTS.items() if sign in text]
         if known:
@@ -52,9 +60,17 @@ def _faults_of(host: HostSummary) -> Iterator[tuple[str, str, str]]:
             yield HIGH, text, "Figures cover only the part that it has."
         elif text.startswith("The trace has"):
             yield HIGH if text in host.errors else LOW, text, "Figures may be incomplete."
+        elif text.startswith(PARTIAL):
+            message, _, fix = text.partition("\n")
+            yield HIGH, in_prose(message), printable(fix)
         else:
-            severity = HIGH if text in host.errors else LOW
-            yield severity, f"The profiler reported: {text}", "Figures may be incomplete. Its log has the details."
+            unknown.append(text)
+    for text in unknown[:_MOST_REPORTS]:
+        yield HIGH if text in host.errors else LOW, f"The profiler reported: {in_prose(text.strip())}", _SEE_LOG
+    if len(unknown) > _MOST_REPORTS:
+        yield LOW, f"The profiler reported {counted(len(unknown) - _MOST_REPORTS, 'other thing')}.", _SEE_LOG
+    if lacks_planes(host.errors):  # which explains any silence
+        return
 
     silent = [device.name for device in host.devices if not device.active]
     if not host.events:
