@@ -7,7 +7,7 @@ _HEAD_BYTES = 2**16
 _PLANE_NAME = re.compile(rb"/(host|device):")
 _AS_TEXT = "it was damaged by being copied as text. Copy the original again in binary mode."
 _SIGNS = {
-    rb"\Z": "the file is empty. Capture again, and let the profiler stop.",
+    rb"\s*\Z(?<!\A\n)": "the file is empty. Capture again, and let the profiler stop.",
     rb"version https://git-lfs": "it is a Git LFS pointer, not the capture. Run `git lfs pull`.",
     rb".\0{7}.{13,16}brain\.Event:": "it is a TensorBoard events file, which holds no profile. "
     "Open the log directory, or a plugins/profile/*/*.xplane.pb in it.",

@@ -1,0 +1,1 @@
+"""Fuzzing. See docs/limits.md."""
