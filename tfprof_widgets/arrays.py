@@ -21,6 +21,9 @@ Picoseconds = Ints
 PS_PER_US = 1e6
 PS_PER_MS = 1e9
 
+_BLOCK_ROWS = 2**16
+_FEW_VALUES = 1024
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -28,7 +31,13 @@ _Result = TypeVar("_Result")
 
 def compiled(function: _Function) -> _Function:
     """Numba checks no bounds, and compiles once for each set of argument types: keep to one."""
-    return cast(_Function, numba.njit(nogil=True, cache=True)(function))
+    return cast(_Function, numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A part of `compiled` loops, which Python cannot call. It allocates nothing, and so counts no references."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast(_Function, numba.njit(**options)(function))
 
 
 def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
@@ -38,18 +47,45 @@ def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> 
         return list(pool.map(function, items))
 
 
+def blocks(first: int, stop: int) -> list[slice]:
+    """Short enough that the arrays made for one stay in the processor's cache."""
+    return [slice(start, min(start + _BLOCK_ROWS, stop)) for start in range(first, stop, _BLOCK_ROWS)]
+
+
+def by_block(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> NDArray[Any]:
+    """`function(*columns)` on every core and in little memory, for a function that treats each row on its own."""
+    if len(columns[0]) <= _BLOCK_ROWS:
+        return function(*columns)
+    result = np.empty(len(columns[0]), function(*(column[:0] for column in columns)).dtype)
+
+    def fill(block: slice) -> None:
+        result[block] = function(*(column[block] for column in columns))
+
+    in_threads(fill, blocks(0, len(result)))
+    return result
+
+
 def run_starts(*columns: NDArray[Any]) -> Mask:
     """True where any column differs from its previous value, and at the first."""
-    starts = np.ones(len(columns[0]), bool)
-    starts[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    starts = np.zeros(len(columns[0]), bool)
+    starts[:1] = True
+    for column in columns:
+        starts[1:] |= column[1:] != column[:-1]
     return starts
+
+
+def united(*parts: Ints) -> Ints:
+    """`np.union1d`, which takes a hundred times as long over parts that are in order already."""
+    values = np.sort(np.concatenate(parts), kind="stable")
+    return values[run_starts(values)]
 
 
 def distinct(first: Ints, *codes: Ints) -> tuple[Ints, Ints]:
     """A number for each combination of values, and a position that has it. `codes` are small and not negative."""
-    numbers, values = pd.factorize(first)
+    numbers, values = pd.factorize(first, size_hint=_FEW_VALUES)
     for column in codes:
-        numbers, values = pd.factorize(numbers * (int(column.max(initial=0)) + 1) + column)
+        if largest := int(column.max(initial=0)):
+            numbers, values = pd.factorize(numbers * (largest + 1) + column, size_hint=_FEW_VALUES)
     examples = np.empty(len(values), np.int64)
     examples[numbers] = np.arange(len(numbers))
     return numbers, examples

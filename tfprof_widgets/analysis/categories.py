@@ -73,4 +73,8 @@ def time_in(activities_ms: pd.DataFrame, *activities: Activity) -> "pd.Series[fl
 
 
 def by_category(activities_ms: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame({category.column: time_in(activities_ms, *category.activities) for category in CATEGORIES})
+    sums_ms = {
+        category.column: sum(activities_ms[activity.value].to_numpy() for activity in category.activities)
+        for category in CATEGORIES
+    }
+    return pd.DataFrame(sums_ms, activities_ms.index)

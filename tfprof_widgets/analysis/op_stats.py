@@ -1,11 +1,11 @@
 """Time by framework op."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import PS_PER_US, Floats, Ints, Mask, Rows, distinct, maxima_by, run_starts, sums_by
+from tfprof_widgets.arrays import PS_PER_US, Floats, Ints, Mask, Rows, by_block, distinct, maxima_by, sums_by
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.op_names import DATASET_TYPE
 from tfprof_widgets.model.ops import OpEvents
@@ -26,68 +26,94 @@ _COLUMNS = [
 def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
     """One host's totals, idle time included, ready to be added to other hosts'."""
     trace = host.trace
-    events, table = trace.events, trace.ops.table
-    ops = pd.DataFrame(table, columns=["name", "type"], dtype=object)
+    events, ops = trace.events, trace.ops
+    size = len(ops.table)
+    names, types = np.array([op.name for op in ops.table], object), np.array(ops.types.labels, object)[ops.types.codes]
+    is_input_type = ops.types.contain(f"{DATASET_TYPE}|Iterator")
     # Step -1, which is none, comes last. A capture without steps is summarised as a whole.
     is_steady = np.append(np.isin(np.arange(len(host.steps.table)), steady_steps), not len(steady_steps))
 
-    def side_table(side: str, found: OpEvents, count: Floats | Ints, idle_ps: float) -> pd.DataFrame:
-        def self_us(chosen: Mask | slice) -> Floats:
-            return sums_by(found.op[chosen], found.self_ps[chosen], len(table)) / PS_PER_US
-
-        origin = trace.origin[found.rows]
-        in_background = ~host.steps.driving_lines[events.line[origin]] & trace.tree.plays(found.rows, Role.OP)
-        if len(bodies := trace.dataset_loop.bodies):
-            executors, executor = np.unique(
-                trace.tree.enclosing(found.rows, Role.EXECUTOR).clip(0), return_inverse=True
-            )
-            in_background &= ~np.isin(events.integers("id", executors), events.integers("id", bodies))[executor]
-        if len(trace.loader.fetches):
-            in_background |= trace.tree.enclosing(origin, Role.INPUT_WAIT) >= 0
-        own_us, idle_us = self_us(slice(None)), idle_ps / PS_PER_US
-        totals = ops.assign(
-            side=side,
-            count=count.astype(np.int64),
-            total_us=sums_by(found.op, found.total_ps, len(table)) / PS_PER_US,
-            self_us=own_us,
-            steady_self_us=self_us(is_steady[host.step_at(found.rows)]),
-            eager=np.bincount(found.op[found.eager], minlength=len(table)) > 0,
-            input=(self_us(in_background) > own_us / 2) | ops["type"].str.contains(f"{DATASET_TYPE}|Iterator"),
-            communication=self_us(trace.tree.plays(found.rows, *_COMMUNICATION)) > own_us / 2,
-        )[count > 0]
-        idle = pd.DataFrame(
-            [(IDLE, IDLE, side, 0, idle_us, idle_us, np.nan, False, False, False)], columns=totals.columns
+    def bins(rows: Rows, op: Ints) -> Ints:
+        """A number for each op and each combination of the three circumstances."""
+        circumstances = (
+            is_steady.take(host.step_at(rows)),
+            _in_background(host, rows),
+            trace.tree.plays(rows, *_COMMUNICATION),
         )
-        return pd.concat([totals, idle[: len(totals)]])
+        steady, in_background, communicates = (mask.view(np.uint8) for mask in circumstances)
+        return op.astype(np.int64) * 8 + (steady * 4 + in_background * 2 + communicates)
 
-    on_host, on_device = trace.ops.host, trace.ops.device
-    # An op that launches several kernels ran as often as the most frequent of them.
-    kernel, examples = distinct(on_device.op, events.names_of(on_device.rows).codes)
-    launches = sums_by(kernel, events.occurrences(on_device.rows), len(examples)).astype(np.int64)
-    device_count = maxima_by(on_device.op[examples], launches, np.zeros(len(table), np.int64))
-    launchers = np.bincount(on_host.of(trace.ops.launchers), minlength=len(table))
-    device_count = np.where(launchers > 0, launchers, device_count)
-    host_count = sums_by(on_host.op, events.occurrences(on_host.rows), len(table))
-    sides = [
-        side_table(
-            DEVICE, on_device, device_count, _idle_ps(trace, on_device, trace.tree.rows(*DEVICE_WORK), trace.tree.plane)
-        ),
-        side_table(HOST, on_host, host_count, _idle_ps(trace, on_host, on_host.rows, events.line.take)),
-    ]
-    return pd.concat(sides, ignore_index=True)
+    def side_table(side: str, found: OpEvents, count: Floats | Ints, idle_ps: float) -> pd.DataFrame:
+        self_ps = sums_by(by_block(bins, found.rows, found.op), found.self_ps, 8 * size).reshape(size, 2, 2, 2)
+        own_ps = self_ps.sum(axis=(1, 2, 3))
+        total_ps = np.zeros(size, np.int64)
+        np.add.at(total_ps, found.op, found.total_ps)
+        columns = {  # for the ops, and for idle time
+            "name": (names, IDLE),
+            "type": (types, IDLE),
+            "count": (count.astype(np.int64), 0),
+            "total_us": (total_ps / PS_PER_US, idle_ps / PS_PER_US),
+            "self_us": (own_ps / PS_PER_US, idle_ps / PS_PER_US),
+            "steady_self_us": (self_ps[:, 1].sum(axis=(1, 2)) / PS_PER_US, np.nan),
+            "eager": (np.bincount(found.op[found.eager], minlength=size) > 0, False),
+            "input": ((self_ps[:, :, 1].sum(axis=(1, 2)) > own_ps / 2) | is_input_type, False),
+            "communication": (self_ps[..., 1].sum(axis=(1, 2)) > own_ps / 2, False),
+        }
+        ran = np.flatnonzero(count > 0)
+        table = {name: np.append(of_ops[ran], idle)[: 2 * len(ran)] for name, (of_ops, idle) in columns.items()}
+        texts = {name: pd.Series(table[name], dtype=object) for name in ("name", "type")}
+        return pd.DataFrame(table | texts).assign(side=side)
+
+    def on_device() -> pd.DataFrame:
+        found = ops.device
+        # An op that launches several kernels ran as often as the most frequent of them.
+        kernel, examples = distinct(found.op, events.names_of(found.rows).codes)
+        launches = _occurrences(trace, found.rows, kernel, len(examples))
+        count = maxima_by(found.op[examples], launches, np.zeros(size, np.int64))
+        return side_table(
+            DEVICE, found, count, _idle_ps(trace, found, trace.tree.rows(*DEVICE_WORK), events.plane_bounds)
+        )
+
+    def on_host() -> pd.DataFrame:
+        found, line_bounds = ops.host, np.array([0, *(line.rows.stop for line in events.lines)])
+        count = _occurrences(trace, found.rows, found.op, size)
+        return side_table(HOST, found, count, _idle_ps(trace, found, found.rows, line_bounds))
+
+    return pd.concat([on_device(), on_host()], ignore_index=True)
 
 
-def _idle_ps(trace: Trace, found: OpEvents, spanning: Rows, lane_of: Callable[[Rows], Ints]) -> float:
+def _occurrences(trace: Trace, rows: Rows, groups: Ints, count: int) -> Ints:
+    weights = trace.events.occurrences(rows) if len(trace.events.aggregates) else None
+    return np.bincount(groups, weights, count).astype(np.int64)
+
+
+def _in_background(host: Host, rows: Rows) -> Mask:
+    """Ops that the loop did not ask for, such as those of a dataset's functions."""
+    trace, events = host.trace, host.trace.events
+    driven = host.steps.driving_lines.take(events.line.take(trace.origin.take(rows)))
+    in_background: Mask = ~driven & trace.tree.plays(rows, Role.OP)
+    if len(bodies := trace.dataset_loop.bodies):
+        executors, executor = np.unique(trace.tree.enclosing(rows, Role.EXECUTOR).clip(0), return_inverse=True)
+        in_background &= ~np.isin(events.integers("id", executors), events.integers("id", bodies))[executor]
+    return in_background
+
+
+def _idle_ps(trace: Trace, found: OpEvents, spanning: Rows, lane_bounds: Ints) -> float:
     """For each thread or device, the time that no op accounts for between its first and last `spanning` event."""
-    events = trace.events
-    spanning = spanning[~trace.tree.plays(spanning, Role.NONE)]
-    firsts = np.flatnonzero(run_starts(lane_of(spanning)))
-    span_ps = np.maximum.reduceat(events.end_ps[spanning], firsts) - np.minimum.reduceat(
-        events.start_ps[spanning], firsts
-    )
-    timed_ps = np.where(trace.tree.plays(found.rows, Role.NONE), 0, found.self_ps)
-    busy_ps = sums_by(lane_of(found.rows), timed_ps, len(events.lines) + len(events.planes))[lane_of(spanning[firsts])]
-    return float(np.maximum(span_ps - busy_ps, 0).sum())
+    events, timed_ps = trace.events, found.self_ps
+    if len(events.aggregates):
+        spanning = spanning[~trace.tree.plays(spanning, Role.NONE)]
+        timed_ps = np.where(trace.tree.plays(found.rows, Role.NONE), 0, timed_ps)
+
+    def by_lane(reduction: np.ufunc, values: Ints | Floats, rows: Rows) -> Ints | Floats:
+        cuts = np.searchsorted(rows, lane_bounds)
+        reduced, has_rows = np.zeros(len(cuts) - 1, values.dtype), cuts[1:] > cuts[:-1]
+        reduced[has_rows] = reduction.reduceat(values, cuts[:-1][has_rows])
+        return reduced
+
+    first_ps = by_lane(np.minimum, events.start_ps.take(spanning), spanning)
+    last_ps = by_lane(np.maximum, events.end_ps.take(spanning), spanning)
+    return float(np.maximum(last_ps - first_ps - by_lane(np.add, timed_ps, found.rows), 0).sum())
 
 
 def op_stats(times: Sequence[pd.DataFrame], idle: bool) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Picoseconds, Rows, run_starts
+from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Picoseconds, Rows, blocks, in_threads, run_starts
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.pytorch import dispatching
@@ -90,8 +90,8 @@ class ActivityMap:
     def serves_the_loop(self, rows: Rows) -> Mask:
         """False for what runs in the background, such as a dataset filling its buffer."""
         trace, tree = self._trace, self._trace.tree
-        origin = trace.origin[rows]
-        serves = self._driving_lines[trace.events.line[origin]] | self._driving_lines[trace.events.line[rows]]
+        origin, line = trace.origin.take(rows), trace.events.line
+        serves = self._driving_lines.take(line.take(origin)) | self._driving_lines.take(line.take(rows))
         unsure = np.flatnonzero(~serves)
         origin = origin[unsure]
         # These have no recorded cause, but nothing else would have started them.
@@ -105,7 +105,7 @@ class ActivityMap:
     def _intervals(self) -> dict[Activity, Intervals]:
         trace, tree = self._trace, self._trace.tree
         kernels = tree.leaves(tree.rows(Role.KERNEL))
-        is_16_bit = np.isin(kernels, trace.ops.rows_16_bit)
+        is_16_bit = np.isin(kernels, trace.ops.rows_16_bit, kind="table")
         launching = (Role.LAUNCH, Role.EXECUTOR, Role.PROGRAM_RUN) if trace.uses_device else ()
         running = Role.EXECUTOR, Role.OP, Role.XLA_OP, Role.EAGER, Role.FUNCTION, Role.EXECUTION, Role.PROGRAM_RUN
         return {
@@ -130,14 +130,17 @@ class ActivityMap:
         if self._plane is not None:
             tree = self._trace.tree
             rows = rows[(tree.plane(rows) == self._plane) | tree.in_lane(rows, *HOST_LANES)]
-        return Intervals.covering(self._trace.events.start_ps[rows], self._trace.events.end_ps[rows])
+        return Intervals.covering(self._trace.events.start_ps.take(rows), self._trace.events.end_ps.take(rows))
 
     def _for_the_loop(self, *roles: Role) -> Intervals:
         tree = self._trace.tree
-        parts = [np.empty(0, np.int64)]
-        for role in roles:
-            rows = tree.rows(role)
-            parent = tree.parent[rows]
-            rows = rows[(parent < 0) | ~tree.plays(parent, *roles) | (role == Role.XLA_OP)]  # the rest add nothing
-            parts.append(rows[self.serves_the_loop(rows)])
-        return self._covering(np.concatenate(parts))
+
+        def covering(rows: Rows) -> Intervals:
+            parent = tree.parent.take(rows)
+            rows = rows[
+                (parent < 0) | ~tree.plays(parent, *roles) | tree.plays(rows, Role.XLA_OP)
+            ]  # the rest add nothing
+            return self._covering(rows[self.serves_the_loop(rows)])
+
+        parts = [rows[block] for rows in map(tree.rows, roles) for block in blocks(0, len(rows))]
+        return Intervals.union(in_threads(covering, parts))

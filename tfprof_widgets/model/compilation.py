@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfprof_widgets.arrays import Rows, maxima_by
+from tfprof_widgets.arrays import Rows, maxima_by, united
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.roles import Role
@@ -16,7 +16,7 @@ def _traced_calls(tree: Tree) -> Rows:
 
 def compiling_calls(tree: Tree) -> Rows:
     """The outermost calls that traced or compiled."""
-    calls = np.union1d(_traced_calls(tree), tree.enclosing(tree.outermost(Role.COMPILE), Role.CALL))
+    calls = united(_traced_calls(tree), tree.enclosing(tree.outermost(Role.COMPILE), Role.CALL))
     calls = calls[calls >= 0]
     return calls[tree.enclosing_among(calls) < 0]
 
@@ -25,7 +25,7 @@ def find_compilation(tree: Tree) -> Intervals:
     events = tree.events
     # A traced call builds and optimises its graph until its last execution begins.
     traced = _traced_calls(tree)
-    executions = np.union1d(tree.rows(Role.EXECUTION), tree.outermost(Role.PROGRAM_RUN))
+    executions = united(tree.rows(Role.EXECUTION), tree.outermost(Role.PROGRAM_RUN))
     call = tree.enclosing(executions, Role.CALL)
     inside = np.isin(call, traced)
     unset = np.full(len(traced), -1)

@@ -20,9 +20,8 @@ class DatasetLoop(NamedTuple):
 
 def find_dataset_loop(tree: Tree) -> DatasetLoop:
     events = tree.events
-    is_reduce = np.array([name.startswith("ReduceIterator::") for name in events.names], bool)
     rows = tree.rows(Role.ITERATOR)
-    rows = rows[is_reduce[events.name[rows]]]
+    rows = rows[events.names_of(rows).contain("^ReduceIterator::")]
     names = events.names_of(rows)
     scans = rows[names.contain(f"^ReduceIterator::({_WRAPPERS}::)*Scan$")]
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,14 +23,19 @@ class Intervals:
         """Starts and ends can be sorted apart: a gap is wherever the n-th end precedes the next start."""
         if not len(start_ps):
             return cls(start_ps, end_ps)
-        start_ps, end_ps = np.sort(start_ps), np.sort(end_ps)
-        gaps = start_ps[1:] > end_ps[:-1]
-        return cls(start_ps[np.append(True, gaps)], end_ps[np.append(gaps, True)])
+        start_ps, end_ps = np.sort(start_ps, kind="stable"), np.sort(end_ps, kind="stable")  # they come in runs
+        gaps = np.flatnonzero(start_ps[1:] > end_ps[:-1])
+        return cls(start_ps.take(np.append(0, gaps + 1)), end_ps.take(np.append(gaps, -1)))
+
+    @classmethod
+    def union(cls, parts: Iterable[Intervals]) -> Intervals:
+        parts = [part for part in parts if len(part.start_ps)] or [cls(np.empty(0, np.int64), np.empty(0, np.int64))]
+        if len(parts) == 1:
+            return parts[0]
+        return cls.covering(*map(np.concatenate, zip(*((part.start_ps, part.end_ps) for part in parts), strict=True)))
 
     def __or__(self, other: Intervals) -> Intervals:
-        if not (len(self.start_ps) and len(other.start_ps)):
-            return self if len(self.start_ps) else other
-        return self.covering(np.append(self.start_ps, other.start_ps), np.append(self.end_ps, other.end_ps))
+        return self.union([self, other])
 
     def __and__(self, other: Intervals) -> Intervals:
         return self - other._complement()
@@ -44,11 +51,14 @@ class Intervals:
         """How much of each window is covered."""
         if not len(self.start_ps):
             return np.zeros(len(start_ps), np.int64)
-        covered_ps = np.append(0, np.cumsum(self.end_ps - self.start_ps))
 
         def until(time_ps: Picoseconds) -> Picoseconds:
             begun = np.searchsorted(self.start_ps, time_ps)
             to_come_ps = np.maximum(self.end_ps[begun - 1] - time_ps, 0)
-            return np.where(begun > 0, covered_ps[begun] - to_come_ps, 0)
+            return np.where(begun > 0, self._covered_ps[begun - 1] - to_come_ps, 0)
 
         return until(end_ps) - until(start_ps)
+
+    @cached_property
+    def _covered_ps(self) -> Picoseconds:
+        return np.cumsum(self.end_ps - self.start_ps)

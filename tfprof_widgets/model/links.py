@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Rows, distinct
+from tfprof_widgets.arrays import Ints, Rows, by_block, distinct, run_starts
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
@@ -26,11 +26,11 @@ def find_links(tree: Tree) -> tuple[Ints, Ints]:
     linker.input_waits()
     linker.tpu_programs()
     linker.cpu_programs()
-    recorded = linker.link.copy()
-    linker.stored_groups()
+    grouped = linker.stored_groups()
     origin = np.full(len(tree.events), -1, np.int32)
     loops.trace_origins(tree.parent, linker.link, np.empty_like(origin), origin)
-    return recorded, origin
+    linker.link[grouped] = -1  # a group says whose work an event is, but not what caused it
+    return linker.link, origin
 
 
 def handovers(tree: Tree) -> Ints:
@@ -64,10 +64,17 @@ def element_keys(tree: Tree) -> tuple[Rows, Ints, Rows, Ints]:
 
 def match(candidates: Ints, candidate_keys: Ints, candidate_times: Ints, keys: Ints, times: Ints) -> Ints:
     """For each key, the last candidate that has it and is not later; else the first that has it; else -1."""
-    order = np.lexsort((candidate_times, candidate_keys))
-    found = np.empty(len(keys), np.int64)
-    loops.match_producers(keys, times, candidate_keys[order], candidate_times[order], found)
-    return np.append(candidates[order], -1)[found]
+    # Unlike `np.lexsort`, this gains from keys that rise with time.
+    order = np.argsort(candidate_times, kind="stable")
+    order = order.take(np.argsort(candidate_keys.take(order), kind="stable"))
+    listed, listed_keys, listed_times = np.append(candidates[order], -1), candidate_keys[order], candidate_times[order]
+
+    def search(own_keys: Ints, own_times: Ints) -> Ints:
+        found = np.empty(len(own_keys), np.int64)
+        loops.match_producers(own_keys, own_times, listed_keys, listed_times, found)
+        return listed.take(found)
+
+    return by_block(search, keys, times)
 
 
 def _key(*parts: Ints) -> Ints:
@@ -86,7 +93,7 @@ class _Linker:
         self.link = np.full(len(tree.events), -1, np.int32)
 
     def _join(self, producers: Ints, producer_keys: Ints, consumers: Rows, keys: Ints) -> None:
-        if len(producers):
+        if len(producers) and len(consumers):
             start_ps = self.events.start_ps
             self.link[consumers] = match(producers, producer_keys, start_ps[producers], keys, start_ps[consumers])
 
@@ -100,7 +107,7 @@ class _Linker:
         return rows[np.flatnonzero(self.tree.plays(rows, Role.NONE) == bookkeeping)]
 
     def _loose(self, rows: Rows) -> Rows:
-        return rows[(self.link[rows] < 0) & (self.tree.parent[rows] < 0)]
+        return rows[(self.link.take(rows) < 0) & (self.tree.parent.take(rows) < 0)]
 
     def contexts(self, bookkeeping: bool = False) -> None:
         integers = self.events.integers
@@ -163,15 +170,22 @@ class _Linker:
                 call_of_run[run] = queue.popleft()
         self.link[ops] = call_of_run[run_of_op]
 
-    def stored_groups(self) -> None:
-        """TensorFlow before 2.11 stored its grouping, and with it some links that are otherwise lost."""
+    def stored_groups(self) -> Rows:
+        """TensorFlow before 2.11 stored its grouping, and with it some links that are otherwise lost.
+
+        Returns the events that had no other.
+        """
         grouped = self._having("group_id")
-        groups = self.events.integers("group_id", grouped)
-        on_host = self.tree.in_lane(grouped, *HOST_LANES)
-        by_start = np.flatnonzero(on_host)[np.argsort(self.events.start_ps[grouped[on_host]], kind="stable")]
+        on_host = grouped[self.tree.in_lane(grouped, *HOST_LANES)]
+        groups = self.events.integers("group_id", on_host)
+        # A line is in order of time, so only the first of a run on it can be its group's first.
+        runs = np.flatnonzero(run_starts(groups, self.events.line.take(on_host)))
+        by_start = runs[np.argsort(self.events.start_ps[on_host[runs]], kind="stable")]
         firsts = by_start[np.unique(groups[by_start], return_index=True)[1]]
-        loose = np.isin(grouped, np.setdiff1d(self._loose(grouped), grouped[firsts]))
-        self._join(grouped[firsts], groups[firsts], grouped[loose], groups[loose])
+        loose = self._loose(grouped)
+        loose = loose[~np.isin(loose, on_host[firsts], kind="table")]
+        self._join(on_host[firsts], groups[firsts], loose, self.events.integers("group_id", loose))
+        return loose
 
 
 def _function_key(name: str) -> str:

@@ -1,6 +1,8 @@
 """The few loops over events that NumPy cannot express."""
 
-from tfprof_widgets.arrays import Bytes, Ints, Mask, compiled
+import numpy as np
+
+from tfprof_widgets.arrays import Bytes, Ints, Mask, compiled, inlined
 
 _UNKNOWN, _VISITING = -1, -2
 
@@ -21,6 +23,20 @@ def nest(first: int, stop: int, end_ps: Ints, start_ps: Ints, role: Bytes, paren
 
 
 @compiled
+def sort_by_role(role: Bytes, ends: Ints, rows: Ints) -> None:
+    """List the events of each role but 0, one role after the other. `ends` comes as zeros, one for each role."""
+    for row in range(len(role)):
+        ends[role[row]] += 1
+    ends[0] = listed = 0
+    for index in range(len(ends)):
+        ends[index], listed = listed, listed + ends[index]
+    for row in range(len(role)):
+        if own := role[row]:
+            rows[np.uint64(ends[own])] = row
+            ends[own] += 1
+
+
+@compiled
 def find_enclosing(rows: Ints, parent: Ints, role: Bytes, wanted: Mask, found: Ints) -> None:
     """The nearest ancestor of each row whose role is wanted, or -1."""
     previous, previous_found = -1, -1
@@ -36,19 +52,29 @@ def find_enclosing(rows: Ints, parent: Ints, role: Bytes, wanted: Mask, found: I
             previous, previous_found = row, ancestor
 
 
+@inlined
+def _precedes(producer_key: int, producer_start: int, key: int, start: int) -> bool:
+    return producer_key < key or (producer_key == key and producer_start <= start)
+
+
 @compiled
 def match_producers(keys: Ints, starts: Ints, producer_keys: Ints, producer_starts: Ints, found: Ints) -> None:
     """The producer of each consumer: the last with its key to start before it, else the first, else -1.
 
     Producers are sorted by key and then start.
     """
-    count = len(producer_keys)
+    count, low = len(producer_keys), 0
     for index in range(len(keys)):
         key, start = keys[index], starts[index]
-        low, high = 0, count
+        # The answer is usually next to the one before, so the search widens from there.
+        high, stride = low, 1
+        while low > 0 and not _precedes(producer_keys[low - 1], producer_starts[low - 1], key, start):
+            low, high, stride = max(low - stride, 0), low - 1, 8 * stride
+        while high < count and _precedes(producer_keys[high], producer_starts[high], key, start):
+            low, high, stride = high + 1, min(high + stride, count), 8 * stride
         while low < high:
             middle = (low + high) >> 1
-            if producer_keys[middle] < key or (producer_keys[middle] == key and producer_starts[middle] <= start):
+            if _precedes(producer_keys[middle], producer_starts[middle], key, start):
                 low = middle + 1
             else:
                 high = middle

@@ -1,6 +1,8 @@
 """Reading a framework op's name and type out of an event's name."""
 
 import re
+import sys
+from functools import lru_cache
 from typing import NamedTuple
 
 UNKNOWN_TYPE = "Unknown"
@@ -21,12 +23,17 @@ class Op(NamedTuple):
     @property
     def is_backward(self) -> bool:
         """Part of computing or applying gradients."""
-        return bool(_BACKWARD_NAME.search(self.name) or _BACKWARD_TYPE.search(self.type))
+        return _is_backward_type(self.type) or bool(_BACKWARD_NAME.search(self.name))
 
     @property
     def is_scoped_layer(self) -> bool:
         """A matrix product or convolution that kept its name scope, as its gradient would have."""
         return "/" in self.name and ("MatMul" in self.type or "Conv" in self.type)
+
+
+@lru_cache(2**12)
+def _is_backward_type(op_type: str) -> bool:
+    return bool(_BACKWARD_TYPE.search(op_type))
 
 
 def is_function(name: str) -> bool:
@@ -36,7 +43,7 @@ def is_function(name: str) -> bool:
 
 def parse_op(text: str) -> Op | None:
     if match := _TF_OP.fullmatch(text):
-        return None if is_function(match[2]) else Op(*match.groups())
+        return None if is_function(match[2]) else Op(match[1], sys.intern(match[2]))
     name, colon, suffix = text.partition(":")
     if not colon:
         copy = _COPY.match(text)

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
-from tfprof_widgets.arrays import Floats, Ints, Mask, Rows, distinct, sums_by
+from tfprof_widgets.arrays import Floats, Ints, Mask, Rows, by_block, distinct, united
 from tfprof_widgets.model import pytorch
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.op_names import EAGER_PREFIX, UNKNOWN_TYPE, Op, is_function, parse_op
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree
-from tfprof_widgets.read.events import PYTORCH
+from tfprof_widgets.read.events import PYTORCH, Texts
 from tfprof_widgets.read.hlo import Programs
 
 _16_BIT_KERNEL = re.compile(
@@ -51,6 +53,8 @@ class OpEvents:
 @dataclass(frozen=True)
 class Ops:
     table: list[Op]
+    types: Texts
+    """Of the ops in `table`."""
     host: OpEvents
     device: OpEvents
     rows_16_bit: Rows
@@ -63,7 +67,7 @@ def find_ops(tree: Tree, origin: Ints) -> Ops:
     finder = _OpFinder(tree, origin)
     host = finder.on_host()
     device, rows_16_bit, launchers = finder.on_device(host)
-    return Ops(list(finder.numbers), host, device, rows_16_bit, finder.programs, launchers)
+    return Ops(list(finder.numbers), finder.types(), host, device, rows_16_bit, finder.programs, launchers)
 
 
 class _OpFinder:
@@ -75,39 +79,46 @@ class _OpFinder:
     def _number(self, op: Op | None) -> int:
         return self.numbers.setdefault(op, len(self.numbers)) if op else -1
 
-    def _aggregates(self, *lanes: Lane) -> Rows:
-        return self.events.aggregates[self.tree.in_lane(self.events.aggregates, *lanes)]
+    def types(self) -> Texts:
+        codes, labels = pd.factorize(np.array([op.type for op in self.numbers], object), size_hint=1)
+        return Texts(codes, labels.tolist())
+
+    def _events_of(self, roles: tuple[Role, ...], *lanes: Lane) -> Rows:
+        """With the lanes' aggregates, which have no role."""
+        rows, aggregates = self.tree.rows(*roles), self.events.aggregates
+        return united(rows, aggregates[self.tree.in_lane(aggregates, *lanes)]) if len(aggregates) else rows
 
     def on_host(self) -> OpEvents:
-        tree, events = self.tree, self.events
-        rows = tree.rows(*_HOST_OP_ROLES)
-        if len(aggregates := self._aggregates(*HOST_LANES)):
-            rows = np.union1d(rows, aggregates)
-        names = events.name[rows]
-        read_op = pytorch.host_op if events.framework == PYTORCH else _host_op
-        op_of_name = np.full(len(events.names), -1)
-        for name in np.flatnonzero(np.bincount(names)).tolist():
-            op_of_name[name] = self._number(read_op(events.names[name]))
-        op = op_of_name[names]
+        events = self.events
+        rows = self._events_of(_HOST_OP_ROLES, *HOST_LANES)
+        op = self._named_ops(events.name.take(rows))
         xla = np.flatnonzero(events.has("hlo_op", rows))
         op[xla] = self._credit(rows[xla])[0]
-        rows, op = rows[op >= 0], op[op >= 0]
+        is_eager = by_block(self._is_eager, rows)
+        keep = op >= 0
+        keep[self._doubled(rows, op, np.flatnonzero(is_eager & keep))] = False
+        rows, op, is_eager = rows[keep], op[keep], is_eager[keep]
+        return self._timed(rows, op, is_eager)
 
-        runtime_call = self._runtime_call(rows)
-        eager = np.flatnonzero(self._is_eager(rows, runtime_call))
-        # An eager op that has an op event of its own must not count twice.
-        op_type, _ = distinct(np.array([hash(known.type) for known in self.numbers], np.int64))
-        wrappers = np.minimum(np.searchsorted(rows, runtime_call[eager]), len(rows) - 1)
-        doubled = (rows[wrappers] == runtime_call[eager]) & (op_type[op[wrappers]] == op_type[op[eager]])
-        doubled &= ~tree.plays(rows[eager], Role.EAGER)
-        keep = np.ones(len(rows), bool)
-        keep[wrappers[doubled]] = False
-        is_eager = np.zeros(len(rows), bool)
-        is_eager[eager] = True
-        return self._timed(rows[keep], op[keep], is_eager[keep])
+    def _named_ops(self, names: Ints) -> Ints:
+        texts = self.events.names
+        read_op = pytorch.host_op if self.events.framework == PYTORCH else _host_op
+        used = np.zeros(len(texts), bool)
+        used[names] = True
+        op_of_name = np.full(len(texts), -1, np.int32)
+        op_of_name[used] = list(map(self._number, map(read_op, compress(texts, used.tolist()))))
+        return by_block(op_of_name.take, names)
+
+    def _doubled(self, rows: Rows, op: Ints, eager: Ints) -> Ints:
+        """An eager op that has an op event of its own must not count twice."""
+        eager = eager[~self.tree.plays(rows[eager], Role.EAGER)]
+        runtime_call = self._runtime_call(rows[eager])
+        wrappers = np.minimum(np.searchsorted(rows, runtime_call), len(rows) - 1)
+        op_type = self.types().codes
+        return wrappers[(rows[wrappers] == runtime_call) & (op_type[op[wrappers]] == op_type[op[eager]])]
 
     def on_device(self, host: OpEvents) -> tuple[OpEvents, Rows, Rows]:
-        rows = np.union1d(self.tree.rows(*DEVICE_WORK), self._aggregates(Lane.STREAM, Lane.TPU_OPS))
+        rows = self._events_of(DEVICE_WORK, Lane.STREAM, Lane.TPU_OPS)
         op, is_16_bit = self._credit(rows)
         launcher = pytorch.launching_ops(
             self.tree, self.origin[rows[: None if self.events.framework == PYTORCH else 0]]
@@ -115,8 +126,8 @@ class _OpFinder:
         launched = np.flatnonzero(launcher >= 0)
         op[launched] = host.of(launcher[launched])
         credited = rows[op >= 0]
-        device = self._timed(credited, op[op >= 0], self._is_eager(credited, self._runtime_call(credited)))
-        return device, rows[is_16_bit], np.unique(launcher[launched])
+        device = self._timed(credited, op[op >= 0], by_block(self._is_eager, credited))
+        return device, rows[is_16_bit], united(launcher[launched])
 
     def _credit(self, rows: Rows) -> tuple[Ints, Mask]:
         """The op that each kernel or XLA instruction worked for, and whether it did so in 16 bits."""
@@ -160,24 +171,37 @@ class _OpFinder:
         call[elsewhere] = self.tree.enclosing(self.origin[rows[elsewhere]], *roles)
         return call
 
-    def _is_eager(self, rows: Rows, runtime_call: Ints) -> Mask:
-        eager = self.tree.plays(rows, Role.EAGER) | (runtime_call >= 0) & self.tree.plays(runtime_call, Role.EAGER)
+    def _is_eager(self, rows: Rows) -> Mask:
         stored = self.events.has("is_eager", rows)
+        unsaid = rows[~stored]
+        call = self._runtime_call(unsaid)
+        eager = np.empty(len(rows), bool)
+        eager[~stored] = self.tree.plays(unsaid, Role.EAGER) | (call >= 0) & self.tree.plays(call, Role.EAGER)
         eager[stored] = self.events.integers("is_eager", rows[stored]) == 1
         return eager
 
-    def _timed(self, rows: Rows, op: Ints, eager: Mask) -> OpEvents:
-        events = self.events
-        total_ps = events.duration_ps(rows)
-        on_device_clock = events.has("device_duration_ps", rows)
-        total_ps[on_device_clock] = events.integers("device_duration_ps", rows[on_device_clock])
+    def _total_ps(self, rows: Rows) -> Ints:
+        total_ps = self.events.duration_ps(rows)
+        on_device_clock = np.flatnonzero(self.events.has("device_duration_ps", rows))
+        total_ps[on_device_clock] = self.events.integers("device_duration_ps", rows[on_device_clock])
+        return total_ps
+
+    def _nested(self, rows: Rows) -> tuple[Ints, Ints]:
+        """The positions of those that lie inside another, and of those others."""
         around = self.tree.enclosing_among(rows)
         nested = np.flatnonzero(around >= 0)
-        self_ps = total_ps - sums_by(np.searchsorted(rows, around[nested]), total_ps[nested], len(rows))
-        aggregates = np.flatnonzero(self.tree.plays(rows, Role.NONE))
-        recorded_ps = events.integers("self_duration_ps", rows[aggregates])
-        self_ps[aggregates[recorded_ps >= 0]] = recorded_ps[recorded_ps >= 0]
-        return OpEvents(rows, op, total_ps, np.maximum(self_ps, 0), eager)
+        return nested, np.searchsorted(rows, around[nested])
+
+    def _timed(self, rows: Rows, op: Ints, eager: Mask) -> OpEvents:
+        nested, around = self._nested(rows)
+        total_ps = by_block(self._total_ps, rows)
+        self_ps = total_ps.astype(np.float64)
+        np.subtract.at(self_ps, around, self_ps[nested])
+        if len(self.events.aggregates):
+            aggregates = np.flatnonzero(self.tree.plays(rows, Role.NONE))
+            recorded_ps = self.events.integers("self_duration_ps", rows[aggregates])
+            self_ps[aggregates[recorded_ps >= 0]] = recorded_ps[recorded_ps >= 0]
+        return OpEvents(rows, op, total_ps, np.maximum(self_ps, 0, out=self_ps), eager)
 
 
 def _host_op(name: str) -> Op | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows
+from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, united
 from tfprof_widgets.model.op_names import DATASET_TYPE, Op
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.read.events import PYTORCH
@@ -61,7 +61,7 @@ def refine_roles(tree: Tree, role: Bytes) -> None:
 
     # The last `step()` opens one more step, which the profiler's exit closes at once.
     last = tree.by_start(tree.rows(Role.MARKER))[1:][-1:]
-    working = tree.enclosing(np.union1d(eager[~indirect], tree.rows(Role.CALL, Role.LAUNCH)), Role.MARKER)
+    working = tree.enclosing(united(eager[~indirect], tree.rows(Role.CALL, Role.LAUNCH)), Role.MARKER)
     if (working >= 0).any():
         role[np.setdiff1d(last, working)] = Role.OTHER
 
@@ -76,12 +76,12 @@ def dispatching(tree: Tree, launchers: Rows) -> Rows:
     """The ops that launch work, and those around them: their time on the host is the cost of launching it."""
     found = [launchers]
     while len(found[-1]):
-        around = np.unique(tree.enclosing(found[-1], *_OP_ROLES))
+        around = united(tree.enclosing(found[-1], *_OP_ROLES))
         found.append(around[around >= 0])
-    return np.unique(np.concatenate(found))
+    return united(*found)
 
 
 def helping_lines(tree: Tree) -> Ints:
     """The threads that work for the loop with no link to say so: autograd's, and those of collectives."""
     rows = _rows(tree, Role.OP, Role.HOST_COLLECTIVE)
-    return np.unique(tree.events.line[rows[tree.enclosing(rows, Role.INPUT_WAIT) < 0]])
+    return united(tree.events.line[rows[tree.enclosing(rows, Role.INPUT_WAIT) < 0]])

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Ints, Rows, distinct
+from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, by_block, distinct
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.read.events import PYTORCH, Events
 
@@ -106,10 +106,16 @@ _HLO_CATEGORY_RULES: _Rules = {
 _ROLE_OF_LANE = {Lane.IGNORED: Role.NONE, Lane.TPU_MODULES: Role.MODULE, Lane.TPU_STEPS: Role.DEVICE_STEP}
 
 
+def role_table(*roles: Role) -> Mask:
+    table = np.zeros(len(Role), bool)
+    table[list(roles)] = True
+    return table
+
+
 def _classify(names: list[str], rules: _Rules, default: Role) -> Bytes:
     match = re.compile("|".join(f"(?P<{role.name}>{pattern})" for role, pattern in rules.items())).match
-    roles = {role.name: role.value for role in rules}
-    return np.array([roles[str(found.lastgroup)] if (found := match(name)) else default for name in names], np.uint8)
+    roles: dict[str | None, int] = {role.name: role.value for role in rules}
+    return np.array([roles[found.lastgroup] if found else default.value for found in map(match, names)], np.uint8)
 
 
 def _with_categories(events: Events) -> list[str]:
@@ -119,34 +125,33 @@ def _with_categories(events: Events) -> list[str]:
 
 
 def assign_roles(events: Events, lanes: Ints) -> Bytes:
-    role = np.empty(len(events), np.uint8)
     role_of_name = np.zeros(len(events.names), np.uint8)
-    classified = set()
+    lane_of_plane = {line.plane: lane for line, lane in zip(events.lines, lanes.tolist(), strict=True) if lane}
+    for plane, lane in lane_of_plane.items():
+        names = slice(*events.first_names[plane : plane + 2])
+        if lane == Lane.STREAM:
+            role_of_name[names] = _classify(events.names[names], _STREAM_RULES, Role.KERNEL)
+        elif lane in HOST_LANES and events.framework == PYTORCH:
+            role_of_name[names] = _classify(_with_categories(events)[names], _PYTORCH_RULES, Role.OTHER)
+        elif lane in HOST_LANES:
+            role_of_name[names] = _classify(events.names[names], _HOST_RULES, Role.OTHER)
+    role = by_block(role_of_name.take, events.name)
     for line, lane in zip(events.lines, map(Lane, lanes.tolist()), strict=True):
         if lane in _ROLE_OF_LANE:
             role[line.rows] = _ROLE_OF_LANE[lane]
         elif lane == Lane.TPU_OPS:
             categories = events.texts("hlo_category", np.arange(line.rows.start, line.rows.stop))
             role[line.rows] = _classify(categories.labels, _HLO_CATEGORY_RULES, Role.KERNEL)[categories.codes]
-        else:
-            if line.plane not in classified:
-                classified.add(line.plane)
-                names = slice(*events.first_names[line.plane : line.plane + 2])
-                if lane == Lane.STREAM:
-                    role_of_name[names] = _classify(events.names[names], _STREAM_RULES, Role.KERNEL)
-                elif events.framework == PYTORCH:
-                    role_of_name[names] = _classify(_with_categories(events)[names], _PYTORCH_RULES, Role.OTHER)
-                else:
-                    role_of_name[names] = _classify(events.names[names], _HOST_RULES, Role.OTHER)
-            role_of_name.take(events.name[line.rows], out=role[line.rows], mode="clip")
     _refine_by_stats(events, lanes, role)
     return role
 
 
 def _refine_by_stats(events: Events, lanes: Ints, role: Bytes) -> None:
+    is_host_line = np.isin(lanes, HOST_LANES)
+
     def on_host(stat: str, *roles: Role) -> Rows:
         rows = events.having(stat)
-        return rows[np.isin(role[rows], roles) & np.isin(lanes, HOST_LANES)[events.line[rows]]]
+        return rows[role_table(*roles).take(role.take(rows)) & is_host_line.take(events.line.take(rows))]
 
     plain = Role.OTHER, Role.OP
     role[on_host("correlation_id", *plain, Role.ENQUEUE, Role.INPUT_WAIT)] = Role.LAUNCH
@@ -158,7 +163,7 @@ def _refine_by_stats(events: Events, lanes: Ints, role: Bytes) -> None:
     role[on_host("step_num", *plain)] = Role.MARKER
     role[on_host("step_name", *plain)] = Role.MARKER
 
-    eager = np.flatnonzero(role == Role.EAGER)
+    eager = np.flatnonzero(role == Role.EAGER.value)
     role[eager[events.integers("is_func", eager) == 1]] = Role.FUNCTION
     asynchronous = events.having("_a")
     role[asynchronous[events.integers("_a", asynchronous) == 1]] = Role.NONE

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Picoseconds, Rows
+from tfprof_widgets.arrays import Ints, Picoseconds, Rows, run_starts
 from tfprof_widgets.model.compilation import find_compilation
 from tfprof_widgets.model.dataset_loop import DatasetLoop, find_dataset_loop
 from tfprof_widgets.model.intervals import Intervals
@@ -16,6 +17,14 @@ from tfprof_widgets.model.pytorch import Loader, find_loader
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree, build_tree
 from tfprof_widgets.read.events import Events
+
+
+class Requests(NamedTuple):
+    """A row for each run of deferred work that has one origin."""
+
+    issued_ps: Picoseconds
+    end_ps: Picoseconds
+    busy_ps: Picoseconds
 
 
 @dataclass(frozen=True)
@@ -48,13 +57,26 @@ class Trace:
 
     def issued_ps(self, rows: Ints) -> Picoseconds:
         """When each event's origin began, which says what step it belongs to."""
-        return self.events.start_ps[self.origin[rows]]
+        return self.events.start_ps.take(self.origin.take(rows))
 
     @cached_property
     def deferred_work(self) -> Rows:
         """The work that can go on after the call that asked for it has returned."""
         rows = self.tree.rows(*DEVICE_WORK, Role.XLA_OP, Role.MODULE)
-        return rows[~self.tree.in_lane(self.origin[rows], Lane.DATA_THREAD)]
+        return rows[~self.tree.in_lane(self.origin.take(rows), Lane.DATA_THREAD)]
+
+    @cached_property
+    def requests(self) -> Requests:
+        """The deferred work, of which one call usually asks for a long run."""
+        work = self.deferred_work
+        origin = self.origin.take(work)
+        firsts = np.flatnonzero(run_starts(origin))
+        start_ps, end_ps = self.events.start_ps.take(work), self.events.end_ps.take(work)
+        return Requests(
+            self.events.start_ps[origin[firsts]],
+            np.maximum.reduceat(end_ps, firsts),
+            np.add.reduceat(end_ps - start_ps, firsts),
+        )
 
     @cached_property
     def start_unix_ns(self) -> int | None:

@@ -1,22 +1,16 @@
 """Events with their roles, nested within each line."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, in_threads
+from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, by_block, in_threads
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import Lane, find_lanes
 from tfprof_widgets.model.pytorch import refine_roles
-from tfprof_widgets.model.roles import Role, assign_roles
+from tfprof_widgets.model.roles import Role, assign_roles, role_table
 from tfprof_widgets.read.events import PYTORCH, Events
-
-
-def role_table(*roles: Role) -> Mask:
-    table = np.zeros(len(Role), bool)
-    table[list(roles)] = True
-    return table
 
 
 @dataclass(frozen=True)
@@ -25,23 +19,32 @@ class Tree:
     lanes: Ints
     role: Bytes
     parent: Ints
-    _rows: dict[Role, Rows] = field(default_factory=dict)
 
     def rows(self, *roles: Role) -> Rows:
-        for role in roles:
-            if role not in self._rows:
-                self._rows[role] = np.flatnonzero(self.role == role.value)
-        parts = [self._rows[role] for role in roles]
-        return parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts), kind="stable")
+        parts = [self._rows[role] for role in roles if len(self._rows[role])] or [np.empty(0, np.int64)]
+        if len(parts) == 1:
+            return parts[0]
+        rows = np.concatenate(parts)
+        rows.sort(kind="stable")
+        return rows
+
+    @cached_property
+    def _rows(self) -> dict[Role, Rows]:
+        ends, rows = np.zeros(len(Role), np.int64), np.empty(np.count_nonzero(self.role), np.int64)
+        loops.sort_by_role(self.role, ends, rows)
+        return {role: rows[ends[role - 1] : ends[role]] for role in Role if role != Role.NONE}
 
     def plays(self, rows: Ints, *roles: Role) -> Mask:
-        return role_table(*roles).take(self.role.take(rows))
+        played = self.role.take(rows)
+        plays: Mask = played == roles[0].value if len(roles) == 1 else role_table(*roles).take(played)
+        return plays
 
     def in_lane(self, rows: Ints, *lanes: Lane) -> Mask:
-        return np.isin(self.lanes, lanes).take(self.events.line.take(rows))
+        wanted = np.array([lane in lanes for lane in Lane])
+        return wanted[self.lanes].take(self.events.line.take(rows))
 
     def plane(self, rows: Ints) -> Ints:
-        return self._plane_of_line[self.events.line[rows]]
+        return self._plane_of_line.take(self.events.line.take(rows))
 
     def enclosing(self, rows: Ints, *roles: Role) -> Ints:
         """Each event's nearest ancestor on its line with one of the roles, or -1."""
@@ -54,9 +57,12 @@ class Tree:
         return self._enclosing(rows, among, np.array([False, True]))
 
     def _enclosing(self, rows: Ints, kind: Bytes, wanted: Mask) -> Ints:
-        found = np.empty(len(rows), np.int64)
-        loops.find_enclosing(rows.astype(np.int64, copy=False), self.parent, kind, wanted, found)
-        return found
+        def search(block: Ints) -> Ints:
+            found = np.empty(len(block), np.int64)
+            loops.find_enclosing(block.astype(np.int64, copy=False), self.parent, kind, wanted, found)
+            return found
+
+        return by_block(search, rows)
 
     def outermost(self, *roles: Role) -> Rows:
         rows = self.rows(*roles)
@@ -64,7 +70,7 @@ class Tree:
 
     def leaves(self, rows: Rows) -> Rows:
         """On a TPU a `while` or a call contains the ops that do its work."""
-        is_leaf: Mask = self.parent[np.minimum(rows + 1, len(self.parent) - 1)] != rows
+        is_leaf: Mask = self.parent.take(rows + 1, mode="clip") != rows
         return rows[is_leaf]
 
     def by_start(self, rows: Rows) -> Ints:
@@ -79,16 +85,17 @@ def build_tree(events: Events) -> Tree:
     lanes = find_lanes(events)
     role = assign_roles(events, lanes)
     parent = np.empty(len(events), np.int32)
-    in_threads(
-        lambda line: loops.nest(line.rows.start, line.rows.stop, events.end_ps, events.start_ps, role, parent),
-        events.lines,
-    )
     # Kernels that overlap on a stream don't contain each other.
-    for line, lane in zip(events.lines, lanes, strict=True):
-        if lane == Lane.STREAM:
+    nesting = []
+    for line, lane in zip(events.lines, lanes.tolist(), strict=True):
+        if lane in (Lane.STREAM, Lane.IGNORED):
             parent[line.rows] = -1
+        else:
+            nesting.append(line.rows)
+    in_threads(lambda rows: loops.nest(rows.start, rows.stop, events.end_ps, events.start_ps, role, parent), nesting)
     # Only its EagerExecute says so when a function's name doesn't.
-    eager = np.flatnonzero((role == Role.EAGER.value) & (parent >= 0))
+    eager = np.flatnonzero(role == Role.EAGER.value)
+    eager = eager[parent[eager] >= 0]
     role[eager[role[parent[eager]] == Role.FUNCTION]] = Role.FUNCTION
     if events.framework == PYTORCH:
         refine_roles(Tree(events, lanes, role.copy(), parent), role)

@@ -34,7 +34,9 @@ def not_an_xplane(data: bytes) -> str | None:
     head = data[:_HEAD_BYTES]
     if begins_like_json(head):
         return "it is JSON, but is named like a protobuf. If it is a trace, give it a name that ends in .json."
-    if head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, b"\r\n")) and _PLANE_NAME.search(head.replace(b"\0", b"")):
+    if head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, b"\r\n")) and _PLANE_NAME.search(
+        head.replace(b"\0", b"")
+    ):
         return _AS_TEXT
     if not head.isascii() and _is_utf_8(head) and _PLANE_NAME.search(head) and len(head) > 256:
         return _AS_TEXT  # so many varints are never all valid UTF-8

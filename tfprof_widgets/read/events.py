@@ -1,17 +1,18 @@
 """A host's events as columns. Their stats stay in the file's bytes until someone asks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from tfprof_widgets.arrays import Floats, Ints, Mask, Picoseconds, Rows, distinct
+from tfprof_widgets.arrays import Floats, Ints, Mask, Picoseconds, Rows, by_block, distinct
 from tfprof_widgets.read import wire
-from tfprof_widgets.read.plane import KIND, VALUE, VALUE_END, Plane, StatValue, no_stats
+from tfprof_widgets.read.plane import KIND, VALUE, Plane, StatValue, no_stats
 
 PYTORCH = "PyTorch"
 DERIVED_LINE_IDS = range(-559038737, -559038737 + 390)
@@ -22,6 +23,7 @@ _INDEXED_STATS = [
     *("tf_function_call", "tf_op", "level 0", "hlo_op", "shape", "is_eager", "_ipl_stage_name"),
     *("device_duration_ps", "kernel_details", "bytes_allocated"),
 ]
+_PLANE_MIXER = 0x2545F4914F6CDD1D
 _STAT_FLAGS = {stat: 2 << bit for bit, stat in enumerate(_INDEXED_STATS)}
 
 
@@ -110,48 +112,64 @@ class Events:
         return self.end_ps[rows] - self.start_ps[rows]
 
     def names_of(self, rows: Rows) -> Texts:
-        numbers, examples = distinct(self.name[rows])
-        codes, labels = pd.factorize(np.array([self.names[name] for name in self.name[rows[examples]]], object))
+        numbers, examples = distinct(self.name.take(rows))
+        names = self.name[rows[examples]].tolist()
+        codes, labels = pd.factorize(np.array([self.names[name] for name in names], object))
         return Texts(codes[numbers], list(labels))
 
     def occurrences(self, rows: Rows) -> Ints:
+        if not len(self.aggregates):
+            return np.ones(len(rows), np.int64)
         return np.where(self.flags[rows] & wire.AGGREGATE, -self.start_ps[rows], 1)
 
     def having(self, stat: str) -> Rows:
         """The events that have a stat, themselves or through their name."""
         rows = self._flagged(stat_flag(stat))
-        return rows if stat in _STAT_FLAGS else rows[self._find(stat, rows)[:, KIND] != wire.ABSENT]
+        return rows if stat in _STAT_FLAGS else rows[self._read(stat, rows, _is_present)]
+
+    def any_has(self, stat: str) -> bool:
+        return bool(self._all_flags & _STAT_FLAGS[stat])
 
     def has(self, stat: str, rows: Rows) -> Mask:
         """Whether each event has one of the stats that have a flag."""
+        if not self.any_has(stat):
+            return np.zeros(len(rows), bool)
         return (self.flags[rows] & _STAT_FLAGS[stat]).astype(bool)
 
     def integers(self, stat: str, rows: Rows, missing: int = -1) -> Ints:
         """Signed and unsigned values alike as 64-bit patterns, since one id can be stored as either."""
-        found = self._find(stat, rows)
-        return np.where((found[:, KIND] == wire.INT) | (found[:, KIND] == wire.UINT), found[:, VALUE], missing)
+        return self._read(stat, rows, lambda _, found: np.where(_is_integer(found), found[:, VALUE], missing))
 
     def numbers(self, stat: str, rows: Rows) -> Floats:
         """NaN where there is none."""
-        kind, value, _ = self._find(stat, rows).T
-        is_integer = (kind == wire.INT) | (kind == wire.UINT)
-        return np.where(is_integer, value, np.where(kind == wire.DOUBLE, value.copy().view(np.float64), np.nan))
+
+        def as_numbers(_: int, found: Ints) -> Floats:
+            doubles = np.where(found[:, KIND] == wire.DOUBLE, found[:, VALUE].view(np.float64), np.nan)
+            return np.where(_is_integer(found), found[:, VALUE], doubles)
+
+        return self._read(stat, rows, as_numbers)
 
     def texts(self, stat: str, rows: Rows) -> Texts:
-        codes = np.zeros(len(rows), np.int64)
+        if not any(stat in plane.on_events or stat in plane.on_names for _, plane, _ in self._by_plane(rows)):
+            return Texts(np.zeros(len(rows), np.int64), [""])
+
+        def as_hashes(plane: int, found: Ints) -> Ints:
+            return self.planes[plane].hashes(found) ^ np.int64(plane * _PLANE_MIXER % 2**63)
+
+        numbers, examples = distinct(self._read(stat, rows, as_hashes))
+        order = np.argsort(examples)
+        values = np.empty(len(examples), object)
+        values[order] = ["" if value is None else str(value) for value in self.values(stat, rows[examples[order]])]
         labels = {"": 0}
-        found = self._find(stat, rows)
-        for _, plane, part in self._by_plane(rows):
-            value_codes, examples = _distinct_values(plane, found[part])
-            values = (plane.value(*example) for example in examples.tolist())
-            label_codes = [labels.setdefault("" if value is None else str(value), len(labels)) for value in values]
-            codes[part] = np.array(label_codes)[value_codes]
-        return Texts(codes, list(labels))
+        codes = np.array([labels.setdefault(value, len(labels)) for value in values.tolist()], np.int64)
+        return Texts(codes.take(numbers), list(labels))
 
     def values(self, stat: str, rows: Rows) -> list[StatValue]:
         """A Python object for each row, so only for a few rows."""
-        found = self._find(stat, rows)
-        return [plane.value(*row) for _, plane, part in self._by_plane(rows) for row in found[part].tolist()]
+        values: list[StatValue] = []
+        for index, plane, part in self._by_plane(rows):
+            values += map(plane.value, *self._finder(stat, index)(rows[part]).T.tolist())
+        return values
 
     def all_stats(self, rows: Rows) -> Stats:
         """Every stat of these events: first those that come with an event's name, then its own."""
@@ -159,13 +177,13 @@ class Events:
         names: list[str] = []
         values: list[StatValue] = []
         for index, plane, part in self._by_plane(rows):
-            own_names = self.name[rows[part]] - self.first_names[index]
+            own_names = self._own_names(index, rows[part])
             owners, stats, found = plane.all_stats(self.position[rows[part]], own_names)
-            value_codes, examples = _distinct_values(plane, found)
+            value_codes, examples = distinct(plane.hashes(found))
             used, stats = np.unique(stats, return_inverse=True)
             columns.append(np.array([owners + part.start, stats + len(names), value_codes + len(values)]))
             names += [plane.stat_names[stat] for stat in used]
-            values += [plane.value(*example) for example in examples.tolist()]
+            values += map(plane.value, *found[examples].T.tolist())
         owner, name, value = np.concatenate(columns, axis=1)
         return Stats(owner, name, value, names, values)
 
@@ -174,36 +192,64 @@ class Events:
         return int(np.bitwise_or.reduce(self.flags))
 
     def _flagged(self, flag: int) -> Rows:
-        return np.flatnonzero((self.flags & flag) != 0) if self._all_flags & flag else np.empty(0, np.int64)
+        if not self._all_flags & flag:
+            return np.empty(0, np.int64)
+        rows = np.empty(len(self), np.int64)  # only the pages that are written to take memory
+        rows.resize(wire.list_flagged(self.flags, flag, rows), refcheck=False)
+        return rows
 
     @cached_property
-    def _plane_bounds(self) -> Ints:
+    def plane_bounds(self) -> Ints:
+        """The first row of each plane, and the end of the last."""
         sizes = np.zeros(len(self.planes) + 1, np.int64)
         for line in self.lines:
             sizes[line.plane + 1] += line.rows.stop - line.rows.start
         return np.cumsum(sizes)
 
     def _by_plane(self, rows: Rows) -> Iterator[tuple[int, Plane, slice]]:
-        bounds = np.searchsorted(rows, self._plane_bounds).tolist()
+        bounds = np.searchsorted(rows, self.plane_bounds).tolist()
         for index, plane in enumerate(self.planes):
             if bounds[index] < bounds[index + 1]:
                 yield index, plane, slice(bounds[index], bounds[index + 1])
 
-    def _find(self, stat: str, rows: Rows) -> Ints:
-        found = no_stats(len(rows))
-        for index, plane, part in self._by_plane(rows):
-            if len(plane.stats_of_names):
-                found[part] = plane.find_name_stat(stat)[self.name[rows[part]] - self.first_names[index]]
-            plane.find_stat(stat, self.position[rows[part]], wire.EVENT_STAT, found[part])
-        return found
+    def _finder(self, stat: str, index: int) -> Callable[[Rows], Ints]:
+        """For the events of one plane. An event's own stat overrides its name's."""
+        plane = self.planes[index]
+        of_names = plane.find_name_stat(stat) if stat in plane.on_names else None
+
+        def find(rows: Rows) -> Ints:
+            found = no_stats(len(rows)) if of_names is None else of_names.take(self._own_names(index, rows), axis=0)
+            if stat in plane.on_events:
+                plane.find_stat(stat, self.position.take(rows), wire.EVENT_STAT, found)
+            return found
+
+        return find
+
+    def _own_names(self, index: int, rows: Rows) -> Ints:
+        names: Ints = self.name.take(rows) - self.first_names[index]
+        return names
+
+    def _read(self, stat: str, rows: Rows, convert: Callable[[int, Ints], NDArray[Any]]) -> NDArray[Any]:
+        """What `convert` makes of each event's stat. It is given a plane's index and a block of found stats."""
+
+        def in_plane(index: int, own: Rows) -> NDArray[Any]:
+            plane = self.planes[index]
+            if stat in plane.on_events:
+                find = self._finder(stat, index)
+                return by_block(lambda block: convert(index, find(block)), own)
+            if stat in plane.on_names:
+                return convert(index, plane.find_name_stat(stat)).take(self._own_names(index, own))
+            return convert(index, no_stats(1)).repeat(len(own))
+
+        parts = [in_plane(index, rows[part]) for index, _, part in self._by_plane(rows)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts or [convert(0, no_stats(0))])
 
 
-def _distinct_values(plane: Plane, found: Ints) -> tuple[Ints, Ints]:
-    """A code for each found stat, and one example of each code."""
-    keys = found[:, VALUE].copy()
-    spans = np.flatnonzero((found[:, KIND] == wire.TEXT) | (found[:, KIND] == wire.BLOB))
-    hashes = np.empty(len(spans), np.int64)
-    wire.hash_spans(np.frombuffer(plane.data, np.uint8), found[spans, VALUE], found[spans, VALUE_END], hashes)
-    keys[spans] = hashes
-    codes, examples = distinct(keys, found[:, KIND])
-    return codes, found[examples]
+def _is_present(_: int, found: Ints) -> Mask:
+    present: Mask = found[:, KIND] != wire.ABSENT
+    return present
+
+
+def _is_integer(found: Ints) -> Mask:
+    is_integer: Mask = (found[:, KIND] == wire.INT) | (found[:, KIND] == wire.UINT)
+    return is_integer

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import repeat
+
 import numpy as np
 
 from tfprof_widgets.arrays import Ints, run_starts
@@ -25,7 +27,7 @@ def checked(status: int) -> int:
 
 
 def text_at(data: bytes, start: int, end: int) -> str:
-    return data[start:end].decode(errors="replace")
+    return data[start:end].decode("utf-8", "replace")
 
 
 class Messages:
@@ -56,18 +58,20 @@ class Messages:
         return checked(wire.scan_fields(view, self.starts, self.ends, only_count, self.counts, self._fields))
 
     def _every(self, tag: int) -> Ints:
-        fields: Ints = self._fields[self._fields[:, _TAG] == tag]
+        fields: Ints = self._fields.compress(self._fields[:, _TAG] == tag, axis=0)
         return fields
 
     def _last(self, tag: int) -> Ints:
-        fields = self._every(tag)[::-1]
-        fields = fields[run_starts(fields[:, _MESSAGE])]
+        fields = self._every(tag)
+        is_last = run_starts(fields[::-1, _MESSAGE])[::-1]
+        if len(fields) == len(self) and is_last.all():
+            return fields
         last = np.zeros((len(self), 5), np.int64)
-        last[fields[:, _MESSAGE]] = fields
+        last[fields[is_last, _MESSAGE]] = fields[is_last]
         return last
 
     def _decode(self, fields: Ints) -> list[str]:
-        return [text_at(self.data, start, end) for start, end in fields[:, _VALUE:].tolist()]
+        return list(map(text_at, repeat(self.data), fields[:, _VALUE].tolist(), fields[:, _END].tolist()))
 
     def integer(self, field: int) -> Ints:
         return self._last(wire.tag(field, wire.VARINT))[:, _VALUE]

@@ -1,11 +1,12 @@
 """One XPlane: the tables that name its events and stats, and the values of those stats."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Mask, in_threads
+from tfprof_widgets.arrays import Ints, Mask, united
 from tfprof_widgets.read import wire
 from tfprof_widgets.read.messages import Messages, checked, text_at
 
@@ -14,7 +15,6 @@ StatValue = int | float | str | bytes | None
 KIND, VALUE, VALUE_END = range(3)
 """The columns of a block of found stats."""
 
-_EVENTS_PER_TASK = 50_000
 _METADATA_STAT, _PLANE_STAT = wire.tag(5), wire.tag(6)
 
 
@@ -37,13 +37,31 @@ class Plane:
     stat_names: list[str]
     stats_of_names: Ints
     """(name, stat) for each stat that an event name carries on behalf of its events."""
+    on_events: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """The stats that some event carries itself."""
+    skims: bool = field(default=False, kw_only=True)
+    """See `wire.decode_stats`."""
+    _masks: dict[str, Mask] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def on_names(self) -> frozenset[str]:
+        return frozenset(self.stat_names[stat] for stat in united(self.stats_of_names[:, 1]).tolist())
+
+    def _named(self, stat: str) -> Mask:
+        """Which of `stat_names` it is. Those include every text that a stat refers to, so there may be many."""
+        if stat not in self._masks:
+            self._masks[stat] = np.array(self.stat_names, object) == stat
+        return self._masks[stat]
 
     def find_stat(self, stat: str, positions: Ints, stat_tag: int, found: Ints) -> None:
-        if stat in self.stat_names:
-            wanted = np.array(self.stat_names, object) == stat
-            parts = [slice(first, first + _EVENTS_PER_TASK) for first in range(0, len(positions), _EVENTS_PER_TASK)]
-            unlisted = np.empty((0, 2), np.int64)
-            in_threads(lambda part: self._decode(positions[part], stat_tag, wanted, unlisted, found[part]), parts)
+        if self._named(stat).any():
+            self._decode(positions, stat_tag, self._named(stat), np.empty((0, 2), np.int64), found)
+
+    def hashes(self, found: Ints) -> Ints:
+        """Equal for equal values of this plane."""
+        hashes = np.empty(len(found), np.int64)
+        wire.hash_values(np.frombuffer(self.data, np.uint8), found, hashes)
+        return hashes
 
     def all_stats(self, positions: Ints, names: Ints) -> tuple[Ints, Ints, Ints]:
         """For each stat of these events or of their names: its event, its index in `stat_names`, and what was found."""
@@ -64,15 +82,16 @@ class Plane:
 
     def _decode(self, positions: Ints, stat_tag: int, wanted: Mask, listing: Ints, found: Ints) -> int:
         view = np.frombuffer(self.data, np.uint8)
-        return checked(wire.decode_stats(view, positions, stat_tag, self.stat_ids, wanted, listing, found))
+        positions, skims = positions.astype(np.int64, copy=False), self.skims and stat_tag == wire.EVENT_STAT
+        return checked(wire.decode_stats(view, positions, stat_tag, skims, self.stat_ids, wanted, listing, found))
 
     def find_name_stat(self, stat: str) -> Ints:
         found = no_stats(len(self.names))
-        carriers = np.unique(self.stats_of_names[:, 0])
-        carried = no_stats(len(carriers))
-        if len(carriers):
+        if stat in self.on_names:
+            carriers = united(self.stats_of_names[:, 0])
+            carried = no_stats(len(carriers))
             self.find_stat(stat, self.name_positions[carriers], _METADATA_STAT, carried)
-        found[carriers] = carried
+            found[carriers] = carried
         return found
 
     def stat(self, stat: str) -> StatValue:
@@ -106,7 +125,7 @@ def _map_of(plane: Messages, field: int) -> tuple[Ints, Ints, Messages]:
 
 
 def _table(texts: list[str], entries: Ints) -> list[str]:
-    return [*(texts[entry] for entry in entries.tolist()), ""]
+    return [*map(texts.__getitem__, entries.tolist()), ""]
 
 
 def _indexes_in(table: Ints, values: Ints) -> Ints:

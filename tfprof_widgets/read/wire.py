@@ -5,7 +5,7 @@ A loop that meets bad bytes returns `~position`, which is negative.
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Ints, Mask, compiled
+from tfprof_widgets.arrays import Bytes, Ints, Mask, compiled, inlined
 
 VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
 
@@ -25,9 +25,14 @@ DOUBLE, UINT, INT, TEXT, BLOB, REF = tag(2, FIXED64), tag(3, VARINT), tag(4, VAR
 AGGREGATE = 1 << 30
 """The flag of an event that has `num_occurrences` in place of a start."""
 
+UNSORTED, RESTATED_ID = 1, 2
+"""What may be unusual about a line: the order of its events, or a stat that gives its id twice."""
 
-@compiled
+
+@inlined
 def _varint(data: Bytes, position: int, end: int) -> tuple[int, int]:
+    if position < end and data[np.uint64(position)] < 0x80:
+        return np.int64(data[np.uint64(position)]), position + 1  # type: ignore[return-value]
     value = np.int64(0)
     shift = 0
     while position < end and shift < 70:
@@ -40,14 +45,14 @@ def _varint(data: Bytes, position: int, end: int) -> tuple[int, int]:
     return 0, -1
 
 
-@compiled
+@inlined
 def _field(data: Bytes, position: int, end: int) -> tuple[int, int, int]:
     """A field's tag, its value (for a delimited one, where it starts), and its end or -1."""
     key, position = _varint(data, position, end)
     if position < 0 or key < 8 or key >> 32:
         return 0, 0, -1
     wire_type = key & 7
-    if wire_type in (VARINT, DELIMITED):
+    if wire_type == VARINT or wire_type == DELIMITED:
         value, position = _varint(data, position, end)
         if wire_type == VARINT:
             return key, value, position
@@ -63,13 +68,13 @@ def _field(data: Bytes, position: int, end: int) -> tuple[int, int, int]:
     return key, int(bits), position + size
 
 
-@compiled
+@inlined
 def _find(ids: Ints, wanted: int) -> int:
     """The index of an id among sorted ones, or their number if it is missing."""
     low, high = 0, len(ids)
     if high:
         guess = wanted - int(ids[0])  # ids are usually consecutive
-        if 0 <= guess < high and ids[guess] == wanted:
+        if 0 <= guess < high and ids[np.uint64(guess)] == wanted:
             return guess
     while low < high:
         middle = (low + high) >> 1
@@ -109,19 +114,19 @@ def scan_fields(data: Bytes, starts: Ints, ends: Ints, only_count: int, counts: 
     return found
 
 
-@compiled
-def _stat(data: Bytes, position: int, end: int) -> tuple[int, int, int, int]:
-    """An XStat's id, kind (negative if it is damaged), value, and where that value ends."""
-    stat_id, kind, value, value_end = 0, NO_VALUE, 0, 0
+@inlined
+def _stat(data: Bytes, position: int, end: int) -> tuple[int, int, int, int, int]:
+    """An XStat's id, kind (negative if it is damaged), value, where that value ends, and how many ids it gives."""
+    stat_id, kind, value, value_end, ids = 0, NO_VALUE, 0, 0, 0
     while position < end:
         key, found, position = _field(data, position, end)
         if position < 0:
-            return 0, -1, 0, 0
+            return 0, -1, 0, 0, 0
         if key == _METADATA_ID:
-            stat_id = found
+            stat_id, ids = found, ids + 1
         elif key == INT or key == UINT or key == REF or key == TEXT or key == DOUBLE or key == BLOB:
             kind, value, value_end = key, found, position
-    return stat_id, kind, value, value_end
+    return stat_id, kind, value, value_end, ids
 
 
 @compiled
@@ -135,17 +140,18 @@ def decode_events(
     name_flags: Ints,
     stat_ids: Ints,
     stat_flags: Ints,
+    stats_seen: Mask,
     start_ps: Ints,
     end_ps: Ints,
     names: Ints,
     flags: Ints,
     positions: Ints,
 ) -> int:
-    """Fill the columns, which have a row for each event of one XLine. Returns 1 if they need sorting.
+    """Fill the columns, which have a row for each event of one XLine. Returns what is unusual about it.
 
     The two tables of flags end with an entry for unknown ids. An aggregate lasts from minus its count.
     """
-    row, unsorted = 0, 0
+    row, unusual = 0, 0
     while position < line_end:
         key, inner, event_end = _field(data, position, line_end)
         if event_end < 0:
@@ -157,10 +163,14 @@ def decode_events(
                 if inner < 0:
                     return ~position
                 if key == EVENT_STAT:
-                    stat_id, kind, _, _ = _stat(data, value, inner)
+                    stat_id, kind, _, _, ids = _stat(data, value, inner)
                     if kind < 0:
                         return ~position
-                    found_flags |= stat_flags[_find(stat_ids, stat_id)]
+                    if ids > 1:
+                        unusual |= RESTATED_ID
+                    stat = np.uint64(_find(stat_ids, stat_id))
+                    found_flags |= stat_flags[stat]
+                    stats_seen[stat] = True
                 elif key == _METADATA_ID:
                     name_id = value
                 elif key == _DURATION:
@@ -171,25 +181,26 @@ def decode_events(
             start = -offset if aggregate else origin_ps + offset
             end = start + max(duration, 0)
             if row and (start < start_ps[row - 1] or (start == start_ps[row - 1] and end > end_ps[row - 1])):
-                unsorted = 1
+                unusual |= UNSORTED
             start_ps[row], end_ps[row] = start, end
             names[row] = first_name + name
             flags[row] = found_flags | name_flags[name] | (AGGREGATE if aggregate else 0)
             positions[row] = position
             row += 1
         position = event_end
-    return unsorted
+    return unusual
 
 
 @compiled
 def decode_stats(
-    data: Bytes, positions: Ints, stat_tag: int, stat_ids: Ints, wanted: Mask, listing: Ints, found: Ints
+    data: Bytes, positions: Ints, stat_tag: int, skims: bool, stat_ids: Ints, wanted: Mask, listing: Ints, found: Ints
 ) -> int:
     """Read the wanted stats of the messages whose fields begin at `positions`, and return their number.
 
     A row of `found` is (kind, value, end of the value); a reference becomes an index into `stat_ids`.
     With an empty `listing`, `found` has a row for each message: the last stat wins, and none leaves it
     alone. Otherwise both have a row for each stat as far as there is room, `listing` with (message, stat).
+    With `skims`, the stats are known to be sound and to have one id, so an unwanted one is left after that.
     """
     count = 0
     for message in range(len(positions)):
@@ -200,7 +211,11 @@ def decode_stats(
                 return int(~positions[message])
             if key != stat_tag:
                 continue
-            stat_id, kind, value, value_end = _stat(data, start, position)
+            if skims and start < position and data[np.uint64(start)] == _METADATA_ID:
+                stat_id, _ = _varint(data, start + 1, position)
+                if not wanted[np.uint64(_find(stat_ids, stat_id))]:
+                    continue
+            stat_id, kind, value, value_end, _ = _stat(data, start, position)
             if kind < 0:
                 return int(~positions[message])
             stat = _find(stat_ids, stat_id)
@@ -218,10 +233,22 @@ def decode_stats(
 
 
 @compiled
-def hash_spans(data: Bytes, starts: Ints, ends: Ints, hashes: Ints) -> None:
-    """64-bit FNV-1a of spans that were checked already, so that equal texts are decoded once."""
-    for row in range(len(starts)):
-        state = np.int64(-0x340D631B7BDDDCDB)
-        for position in range(starts[row], ends[row]):
-            state = (state ^ np.int64(data[np.uint64(position)])) * np.int64(0x100000001B3)
-        hashes[row] = state
+def hash_values(data: Bytes, found: Ints, hashes: Ints) -> None:
+    """64 bits for each stat that `decode_stats` found (FNV-1a for a text), so that equal values are decoded once."""
+    for row in range(len(found)):
+        kind, state = found[row, 0], found[row, 1]
+        if kind == TEXT or kind == BLOB:
+            state = np.int64(-0x340D631B7BDDDCDB)
+            for position in range(found[row, 1], found[row, 2]):
+                state = (state ^ np.int64(data[np.uint64(position)])) * np.int64(0x100000001B3)
+        hashes[row] = state + kind * np.int64(-0x61C8864680B583EB)
+
+
+@compiled
+def list_flagged(flags: Ints, flag: int, rows: Ints) -> int:
+    """Put the rows that have a flag at the front of `rows`, and return their number."""
+    count = 0
+    for row in range(len(flags)):
+        rows[np.uint64(count)] = row
+        count += (flags[row] & flag) != 0
+    return count

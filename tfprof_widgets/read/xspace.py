@@ -1,6 +1,7 @@
 """The bytes of one `xplane.pb` file into columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -47,9 +48,9 @@ def decode_xspace(data: bytes) -> Events:
         start_ps=np.empty(count, np.int64),
         end_ps=np.empty(count, np.int64),
         name=np.empty(count, np.int32),
-        line=np.empty(count, np.int32),
+        line=np.empty(count, np.int16 if len(lines) < 2**15 else np.int32),
         flags=np.empty(count, np.int32),
-        position=np.empty(count, np.int64),
+        position=np.empty(count, np.int32 if len(data) < 2**31 else np.int64),
         errors=space.all_texts(2),
         warnings=space.all_texts(3),
     )
@@ -70,6 +71,8 @@ def _fill(events: Events, lines: Messages) -> None:
     origins_ps = _origins_ps(lines)
     flags = [_Flags.of(plane) for plane in events.planes]
     first_names = events.first_names
+    stats_seen = [np.zeros(len(plane.stat_names), bool) for plane in events.planes]
+    restating = set()
 
     def fill_line(index: int) -> None:
         line = events.lines[index]
@@ -77,7 +80,8 @@ def _fill(events: Events, lines: Messages) -> None:
         start_ps, end_ps, name, found_flags, position = columns = [
             column[line.rows] for column in (events.start_ps, events.end_ps, events.name, events.flags, events.position)
         ]
-        unsorted = wire.decode_events(
+        seen = np.zeros(len(plane.stat_names), bool)  # its own, or the cores would fight over it
+        unusual = wire.decode_events(
             view,
             int(lines.starts[index]),
             int(lines.ends[index]),
@@ -87,6 +91,7 @@ def _fill(events: Events, lines: Messages) -> None:
             flags[line.plane].of_names,
             plane.stat_ids,
             flags[line.plane].of_stats,
+            seen,
             start_ps,
             end_ps,
             name,
@@ -94,10 +99,16 @@ def _fill(events: Events, lines: Messages) -> None:
             position,
         )
         events.line[line.rows] = index
-        if checked(unsorted):
+        stats_seen[line.plane][seen] = True
+        if checked(unusual) & wire.RESTATED_ID:
+            restating.add(line.plane)
+        if unusual & wire.UNSORTED:
             order = np.lexsort((-end_ps, start_ps))
             for column in columns:
                 column[:] = column[order]
 
-    longest_first = np.argsort(-lines.counts)[: np.count_nonzero(lines.counts)]
+    longest_first = np.argsort((lines.starts - lines.ends) * (lines.counts > 0))[: np.count_nonzero(lines.counts)]
     in_threads(fill_line, longest_first.tolist())
+    for index, plane in enumerate(events.planes):
+        on_events = frozenset(compress(plane.stat_names, stats_seen[index].tolist()))
+        events.planes[index] = replace(plane, on_events=on_events, skims=index not in restating)

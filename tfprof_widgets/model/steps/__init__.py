@@ -41,7 +41,7 @@ def find_steps(trace: Trace) -> Steps:
     table, within_calls = _choose(trace, actions, marked)
     table = label_phases(table, trace, actions)
     table["eager_ops"] = count_within(table, actions.start_ps[actions.is_eager])
-    table = wait_for_deferred_work(table, trace, trace.deferred_work[: 0 if within_calls else None])
+    table = wait_for_deferred_work(table, trace, waits=not within_calls)
     table = stored.adopt_groups(table, trace)
     table = join_up(table, actions, trace.end_ps)
 
@@ -70,8 +70,7 @@ def _choose(trace: Trace, actions: Actions, marked: pd.DataFrame) -> tuple[pd.Da
     """The steps, and whether they lie within calls."""
     on_device = markers.device_steps(trace)
     # Host markers that return at once, with no link to what they launched, say nothing about a TPU's steps.
-    covered = overlapping(on_device, wait_for_deferred_work(marked, trace, trace.deferred_work))
-    if 2 * covered.sum() < len(on_device):
+    if len(on_device) and 2 * overlapping(on_device, wait_for_deferred_work(marked, trace)).sum() < len(on_device):
         return on_device, True
     if len(marked):
         # Keras's calls are steps even where they have no marker: at the capture's edges, and in validation.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Floats, Mask, Picoseconds, Rows, sums_by
+from tfprof_widgets.arrays import Floats, Mask, Picoseconds, Rows, sums_by, united
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
@@ -66,9 +66,9 @@ class Actions:
     @cached_property
     def weight_ps(self) -> Floats:
         """How long each took, or the work it set off did, without compiling."""
-        trace, work = self.trace, self.trace.deferred_work
-        action = np.searchsorted(self.start_ps, trace.issued_ps(work), "right")
-        deferred_ps = sums_by(action, trace.events.duration_ps(work), len(self) + 1)[1:]
+        trace, work = self.trace, self.trace.requests
+        action = np.searchsorted(self.start_ps, work.issued_ps, "right")
+        deferred_ps = sums_by(action, work.busy_ps, len(self) + 1)[1:]
         own_ps = self.end_ps - self.start_ps - trace.compilation.within(self.start_ps, self.end_ps)
         weight_ps: Floats = np.maximum(own_ps, deferred_ps) * self.is_work
         return weight_ps
@@ -89,7 +89,7 @@ def find_actions(trace: Trace) -> Actions:
         """Python that a graph calls, as in a dataset's `map`, is not the loop."""
         return rows[tree.in_lane(rows, Lane.THREAD) & (tree.enclosing(rows, Role.OP, Role.EXECUTOR, Role.ITERATOR) < 0)]
 
-    rows = outside_graphs(np.union1d(tree.outermost(*_ACTION_ROLES), trace.loader.fetches))
+    rows = outside_graphs(united(tree.outermost(*_ACTION_ROLES), trace.loader.fetches))
     if not len(rows):
         rows = tree.by_start(outside_graphs(tree.outermost(Role.GRAPH_RUN)))
         return Actions(trace, rows, events.names_of(rows), are_graph_runs=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Ints, Mask, maxima_by, run_starts, sums_by
+from tfprof_widgets.arrays import Ints, Mask, maxima_by, run_starts, sums_by, united
 from tfprof_widgets.model.pytorch import optimizer_steps
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.steps.actions import Actions, action_names
@@ -53,7 +53,7 @@ def infer_steps(trace: Trace, actions: Actions) -> pd.DataFrame:
 def keras_steps(trace: Trace, actions: Actions) -> pd.DataFrame:
     """Each of Keras's calls is a step, from the fetch of its batch. Callbacks run between steps."""
     calls = np.flatnonzero(actions.names.contain(_KERAS_CALL))
-    boundaries = np.append(-1, np.union1d(calls, np.flatnonzero(actions.makes_iterator)))
+    boundaries = np.append(-1, united(calls, np.flatnonzero(actions.makes_iterator)))
     fetches = np.append(np.flatnonzero(actions.is_fetch), len(actions))
     previous = boundaries[np.searchsorted(boundaries, calls) - 1]
     first = np.minimum(fetches[np.searchsorted(fetches, previous)], calls)
@@ -197,7 +197,8 @@ def _lead(cores: _Cores, actions: Actions) -> int:
 def _around(cores: _Cores, actions: Actions, lead: int) -> pd.DataFrame:
     codes = actions.names.codes
     usual_ps = sums_by(codes, actions.weight_ps, len(actions.names.labels))[codes]  # one call's own time is noisy
-    main = np.array([first + usual_ps[first : last + 1].argmax() for first, last in zip(*cores, strict=True)])
+    ranges = zip(cores.first.tolist(), cores.last.tolist(), strict=True)
+    main = np.array([first + usual_ps[first : last + 1].argmax() for first, last in ranges])
     iterators = np.append(-1, np.flatnonzero(actions.makes_iterator))
     iterator = iterators[np.searchsorted(iterators, cores.first) - 1]
     first = np.max([cores.first - lead, np.append(0, cores.last[:-1] + 1), iterator + 1], axis=0)

@@ -47,6 +47,8 @@ def _wrappers(trace: Trace, markers: Rows) -> Rows:
     events = trace.events
     around = trace.tree.enclosing_among(markers)
     inner = np.flatnonzero(around >= 0)
+    if not len(inner):
+        return inner
     outer = np.searchsorted(markers, around[inner])
     names = events.names_of(markers)
     repeats = pd.MultiIndex.from_arrays([outer, names.codes[inner]]).duplicated(keep=False)
@@ -66,6 +68,8 @@ def device_steps(trace: Trace) -> pd.DataFrame:
     """A TPU's own steps. Its cores run in lockstep, so those with the same name are one step."""
     events = trace.events
     rows = trace.tree.rows(Role.DEVICE_STEP)
+    if not len(rows):
+        return new_steps(rows, rows, [], "marker")
     names = events.names_of(rows)
     cores = pd.DataFrame({"name": names.codes, "start_ps": events.start_ps[rows], "end_ps": events.end_ps[rows]})
     cores["repeat"] = cores.groupby([events.line[rows], names.codes]).cumcount()

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tfprof_widgets.arrays import Ints, Mask, run_starts, sums_by
+from tfprof_widgets.arrays import Ints, Mask, blocks, in_threads, run_starts, sums_by
 from tfprof_widgets.model.op_names import Op
+from tfprof_widgets.model.ops import OpEvents
 from tfprof_widgets.model.steps.actions import Actions
-from tfprof_widgets.model.steps.windows import bounds, count_within, window_at
+from tfprof_widgets.model.steps.windows import bounds, window_at
 from tfprof_widgets.model.trace import Trace
 
 TRAIN, VALIDATION, PREDICT = "train", "validation", "predict"
@@ -76,9 +78,9 @@ def _phases_by_work(steps: pd.DataFrame, stretch: Ints, trace: Trace) -> NDArray
 
     kind = steps["function"].groupby(stretch).transform("first")
     start_ps, end_ps = bounds(steps)
-    work = trace.deferred_work
-    step = window_at(start_ps, end_ps, trace.issued_ps(work))
-    deferred_ps = sums_by(step + 1, trace.events.duration_ps(work), len(steps) + 1)[1:]
+    work = trace.requests
+    step = window_at(start_ps, end_ps, work.issued_ps)
+    deferred_ps = sums_by(step + 1, work.busy_ps, len(steps) + 1)[1:]
     running_ps = np.maximum(end_ps - start_ps - trace.compilation.within(start_ps, end_ps), deferred_ps)
     return np.where(kind == pd.Series(running_ps).groupby(kind).median().idxmax(), TRAIN, VALIDATION)
 
@@ -87,5 +89,13 @@ def _run(steps: pd.DataFrame, trace: Trace, is_wanted: Callable[[Op], bool]) -> 
     """Whether each step ran such an op."""
     ops = trace.ops
     wanted = np.array([is_wanted(op) for op in ops.table], bool)
-    rows = np.concatenate([side.rows[wanted[side.op]] for side in (ops.host, ops.device)])
-    return count_within(steps, trace.issued_ps(rows)) > 0
+    ran = np.zeros(len(steps) + 1, bool)
+    start_ps, end_ps = bounds(steps)
+
+    def mark(side: OpEvents, block: slice) -> None:
+        origin = trace.origin.take(side.rows[block][wanted.take(side.op[block])])
+        ran[window_at(start_ps, end_ps, trace.events.start_ps.take(origin[run_starts(origin)]))] = True
+
+    for side in (ops.host, ops.device) if wanted.any() else ():
+        in_threads(partial(mark, side), blocks(0, len(side.rows)))
+    return ran[:-1]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from tfprof_widgets.arrays import run_starts, united
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.roles import DEVICE_WORK
 from tfprof_widgets.model.steps.windows import bounds, new_steps, window_at
@@ -12,18 +13,21 @@ from tfprof_widgets.model.trace import Trace
 def _spans(trace: Trace) -> pd.DataFrame:
     """Each group's window: its root's if that contains its longest span on one device, else that span."""
     events, tree = trace.events, trace.tree
-    rows = events.having("group_id")
-    is_root = events.has("step_name", rows) & tree.in_lane(rows, Lane.THREAD)
-    rows = rows[is_root | tree.plays(rows, *DEVICE_WORK)]
-    columns = {
+    roots = events.having("step_name")
+    rows = united(roots[tree.in_lane(roots, Lane.THREAD)], tree.rows(*DEVICE_WORK))
+    rows = rows[events.has("group_id", rows)]
+    keys = {
         "group": events.integers("group_id", rows),
         "on_device": tree.plays(rows, *DEVICE_WORK),
         "plane": tree.plane(rows),
-        "start_ps": events.start_ps[rows],
-        "end_ps": events.end_ps[rows],
-        "issued_ps": trace.issued_ps(rows),
     }
-    by_plane = pd.DataFrame(columns).groupby(["group", "on_device", "plane"])
+    runs = np.flatnonzero(run_starts(*keys.values()))
+    columns = {name: key[runs] for name, key in keys.items()} | {
+        "start_ps": np.minimum.reduceat(events.start_ps.take(rows), runs),
+        "end_ps": np.maximum.reduceat(events.end_ps.take(rows), runs),
+        "issued_ps": np.minimum.reduceat(trace.issued_ps(rows), runs),
+    }
+    by_plane = pd.DataFrame(columns).groupby(list(keys))
     spans = by_plane.agg({"start_ps": "min", "end_ps": "max", "issued_ps": "min"}).reset_index()
     spans["length_ps"] = spans["end_ps"] - spans["start_ps"]
     spans = spans.sort_values(["on_device", "length_ps"]).drop_duplicates(["group", "on_device"], keep="last")
@@ -51,7 +55,7 @@ def adopt_groups(steps: pd.DataFrame, trace: Trace) -> pd.DataFrame:
     phase_is_marked = steps["phase"].isin(steps.loc[~unmarked, "phase"]).to_numpy()
     at_edge = unmarked & phase_is_marked & np.isin(np.arange(len(steps)), (0, len(steps) - 1))
     steps = steps.assign(at_edge=at_edge)
-    if not (unmarked.any() and len(trace.events.having("group_id"))):
+    if not (unmarked.any() and trace.events.any_has("group_id")):
         return steps
     spans = _spans(trace)
     spans["step"] = window_at(steps["called_ps"].to_numpy(), bounds(steps)[1], spans["issued_ps"].to_numpy())

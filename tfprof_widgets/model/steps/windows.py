@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Ints, Mask, Picoseconds, Rows, maxima_by
+from tfprof_widgets.arrays import Ints, Mask, Picoseconds, by_block, maxima_by
 from tfprof_widgets.model.trace import Trace
 
 if TYPE_CHECKING:
@@ -49,8 +49,13 @@ def bounds(steps: pd.DataFrame) -> tuple[Picoseconds, Picoseconds]:
 
 def window_at(start_ps: Picoseconds, end_ps: Picoseconds, time_ps: Picoseconds) -> Ints:
     """The last window to begin at or before each time, if it is still open; else -1."""
-    window = np.searchsorted(start_ps, time_ps, "right") - 1
-    return np.where(time_ps <= np.append(end_ps, -1)[window], window, -1)
+    closed_ps = np.append(end_ps, -1)
+
+    def search(own_ps: Picoseconds) -> Ints:
+        window = np.searchsorted(start_ps, own_ps, "right") - 1
+        return np.where(own_ps <= closed_ps.take(window), window, -1)
+
+    return by_block(search, time_ps)
 
 
 def count_within(steps: pd.DataFrame, time_ps: Picoseconds) -> Ints:
@@ -64,11 +69,13 @@ def overlapping(steps: pd.DataFrame, others: pd.DataFrame) -> Mask:
     return np.append(-1, np.maximum.accumulate(other_end_ps))[begun] > start_ps
 
 
-def wait_for_deferred_work(steps: pd.DataFrame, trace: Trace, work: Rows) -> pd.DataFrame:
+def wait_for_deferred_work(steps: pd.DataFrame, trace: Trace, waits: bool = True) -> pd.DataFrame:
     """A step ends when its kernels do, and the next one cannot be said to begin before that."""
     start_ps, returned_ps = bounds(steps)
-    step = window_at(start_ps, returned_ps, trace.issued_ps(work))
-    end_ps = maxima_by(step, trace.events.end_ps[work], returned_ps)
+    work = trace.requests
+    end_ps = (
+        maxima_by(window_at(start_ps, returned_ps, work.issued_ps), work.end_ps, returned_ps) if waits else returned_ps
+    )
     busy_until_ps = np.append(0, np.maximum.accumulate(end_ps))[:-1]
     concurrent = start_ps < np.append(0, returned_ps)[:-1]  # as in a server, on several threads
     delayed_ps = np.where(concurrent, start_ps, np.maximum(start_ps, busy_until_ps))

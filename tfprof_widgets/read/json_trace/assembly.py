@@ -116,6 +116,7 @@ def _plane(draft: Draft, name: str, names: list[str]) -> Plane:
         stat_ids=_NONE,
         stat_names=list(dict.fromkeys([*draft.arguments, *own_stats])),
         stats_of_names=np.empty((0, 2), np.int64),
+        on_events=frozenset(draft.arguments),
         arguments=draft.arguments,
         own_stats=own_stats,
     )
