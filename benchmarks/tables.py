@@ -1,0 +1,87 @@
+"""Every table on a loaded 100 MB profile, and on a tenth of it: `python -m benchmarks.tables [SHAPE ...]`."""
+
+import multiprocessing
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from benchmarks.inputs import large
+from benchmarks.target import Row, at_most, print_rows
+from tfprof_widgets import Profile, load
+from tfprof_widgets.profile import TABLES
+
+_LIMIT_S = 0.3
+_MOST_GROWTH = 12
+_TIMES = "\N{MULTIPLICATION SIGN}"
+
+
+def _seconds(table: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    table()
+    return time.perf_counter() - began
+
+
+def _peak_mb(table: Callable[[], object]) -> float:
+    tracemalloc.start()
+    table()
+    return tracemalloc.get_traced_memory()[1] / 1e6
+
+
+def _as_first_question(cost: Callable[[Callable[[], object]], float], profile: Profile, table: str) -> float:
+    """In a fork of this process, so that no table finds work that another has done."""
+    fork = multiprocessing.get_context("fork")
+    result = fork.Value("d")
+    process = fork.Process(target=lambda: setattr(result, "value", cost(getattr(profile, table))))
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise RuntimeError(f"{table}() failed")
+    return float(result.value)
+
+
+def costs(shape: str) -> pd.DataFrame:
+    """A row for each table."""
+    warm = load(large(shape, tenth=True))
+    for table in TABLES:  # which loads the compiled loops, and what pandas imports late
+        getattr(warm, table)()
+    columns = {}
+    for size, tenth in (("tenth", True), ("whole", False)):
+        profile = load(large(shape, tenth))
+        columns[f"{size}_s"] = [_as_first_question(_seconds, profile, table) for table in TABLES]
+        columns[f"{size}_mb"] = [_as_first_question(_peak_mb, profile, table) for table in TABLES]
+    return pd.DataFrame(columns, index=TABLES)
+
+
+def measure(shapes: Sequence[str] = ("cpu", "gpu", "tpu", "names")) -> list[Row]:
+    by_shape = {shape: costs(shape) for shape in shapes}
+    print(pd.concat(by_shape).round(3).to_string(), file=sys.stderr)
+
+    def worst(figures: Callable[[pd.DataFrame], "pd.Series[float]"]) -> dict[str, float]:
+        return {f"{shape}: `{figures(each).idxmax()}`": figures(each).max() for shape, each in by_shape.items()}
+
+    seconds = pd.concat(by_shape)["whole_s"]
+    within = f"{(seconds <= _LIMIT_S).sum()} of {len(seconds)} are within it"
+    return [
+        at_most(
+            f"The slowest table on a loaded 100 MB profile ({within})", _LIMIT_S, "s", worst(lambda each: each.whole_s)
+        ),
+        at_most(
+            "Ten times the events: the most that a table's time grows",
+            _MOST_GROWTH,
+            _TIMES,
+            worst(lambda each: each.whole_s / each.tenth_s),
+        ),
+        at_most(
+            "Ten times the events: the most that a table's memory grows",
+            _MOST_GROWTH,
+            _TIMES,
+            worst(lambda each: each.whole_mb / each.tenth_mb),
+        ),
+    ]
+
+
+if __name__ == "__main__":
+    print_rows(measure(sys.argv[1:]) if sys.argv[1:] else measure())
