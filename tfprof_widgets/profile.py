@@ -56,7 +56,7 @@ from tfprof_widgets.hosts.questions import (
     Question,
 )
 from tfprof_widgets.model.lanes import Device
-from tfprof_widgets.progress import Paced, Progress, shown_progress
+from tfprof_widgets.progress import Paced, Progress, noting_compilation, shown_progress
 from tfprof_widgets.read.location import Location, StorageOptions
 from tfprof_widgets.read.runs import PathLike, choose_run, find_runs
 
@@ -134,8 +134,8 @@ def _load(
     hosts: str | Iterable[str] | None,
     progress: Progress | None,
 ) -> Profile:
-    with shown_progress() as shown:
-        paced = Paced(progress or shown)
+    with shown_progress() as shown, noting_compilation(progress or shown) as noted:
+        paced = Paced(noted)
         runs = find_runs(location, paced.stage(up_to=0.5))
         chosen = choose_run(runs, run)
         files = {file.host: file for file in chosen.files}

@@ -35,6 +35,15 @@ class Paced:
 
 
 @contextmanager
+def noting_compilation(progress: Progress) -> Iterator[Progress]:
+    """With an empty Numba cache even a small load takes seconds, so the user is told why."""
+    from numba.core.event import install_recorder
+
+    with install_recorder("numba:compile") as compiled:  # type: ignore[no-untyped-call]
+        yield lambda done, text: progress(done, text + ", and compiling for the first use" * bool(compiled.buffer))
+
+
+@contextmanager
 def shown_progress() -> Iterator[Progress]:
     """Nothing appears until the first call, and nothing is left afterwards."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None

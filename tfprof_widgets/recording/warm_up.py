@@ -4,6 +4,7 @@ It is a process, not a thread: a thread's imports can deadlock with those of the
 cannot be stopped at once when a capture begins.
 """
 
+import os
 import subprocess
 import sys
 import threading
@@ -33,11 +34,15 @@ def cancel() -> None:
 def _run_every_loop() -> None:
     from pathlib import Path
 
-    from tfprof_widgets.profile import TRACE_BUDGET_MB, load
-    from tfprof_widgets.report import report
+    from tfprof_widgets.profile import load
+    from tfprof_widgets.views import trace
 
-    list(report(load(Path(__file__).parent.parent / "demo"), TRACE_BUDGET_MB))
+    profile = load(Path(__file__).parent.parent / "demo")
+    profile.findings()
+    trace.index(profile, profile.hosts[0], most_slices=1000)  # too few for all, so that it is thinned
 
 
 if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(19)  # the user's cell comes first
     _run_every_loop()
