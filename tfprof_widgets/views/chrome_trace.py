@@ -48,7 +48,7 @@ class _Host:
 
     def records(self) -> Iterator[list[str]]:
         yield list(self._name_threads())
-        names = [json.dumps(label.name) for label in self.timeline.labels]
+        names = [json.dumps(name) for name in self.timeline.labels.name]
         ids = np.sort(self.timeline.ids).astype(np.int64)
         for first in range(0, len(ids), _BATCH):
             yield self._slices(ids[first : first + _BATCH], names)
@@ -117,7 +117,7 @@ class _Host:
         timeline, events = self.timeline, self.timeline.host.trace.events
         names = events.names_of(ids[ids < len(events)]).tolist()
         for name, label, own in zip_longest(names, timeline.label_of(places).tolist(), arguments):
-            is_renamed = name is not None and name != timeline.labels[label].name
+            is_renamed = name is not None and name != timeline.labels.name[label]
             yield f'"long_name":{json.dumps(name)}{"," * bool(own)}{own}' if is_renamed else own
 
     def _flows(self, causes: Ints, effects: Ints) -> list[str]:

@@ -53,7 +53,6 @@ def index(profile: Profile, host: str, most_slices: int = HELD_EVENTS) -> Block:
     )
     firsts, stops = timeline.within(*opening_ps)
     usual_depths = timeline.levels[stops > firsts].groupby("track")["depth"].max()
-    labels = pd.DataFrame(timeline.labels, columns=["name", "text", "op", "side", "tone"])
     is_bookkeeping = np.repeat(timeline.levels["depth"].to_numpy() < 0, timeline.levels["size"])
     sample_ps = timeline.start_ps[~is_bookkeeping][:: len(timeline.ids) // 500_000 + 1]
     return {
@@ -70,7 +69,7 @@ def index(profile: Profile, host: str, most_slices: int = HELD_EVENTS) -> Block:
             for number, track in enumerate(timeline.tracks)
         ],
         "levels": {key: timeline.levels[key].to_numpy(np.int32) for key in ("track", "depth")},
-        "labels": labels.to_dict("list"),
+        "labels": {field: texts.tolist() for field, texts in timeline.labels._asdict().items()},
         "stacks": {
             "label": timeline.stack_labels.astype(np.int32),
             "parent": timeline.stack_parents.astype(np.int32),

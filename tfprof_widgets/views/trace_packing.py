@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import bisect
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tfprof_widgets.analysis.together import together
 from tfprof_widgets.analysis.trace.timeline import Timeline
-from tfprof_widgets.arrays import run_starts
+from tfprof_widgets.arrays import Ints, run_starts
 from tfprof_widgets.views import trace
 from tfprof_widgets.views.codec import encode
 
@@ -31,7 +33,7 @@ def pack_trace(profile: Profile, host: str, budget_bytes: float) -> list[Packet]
     timeline = profile.timeline(host)
     everything = timeline.extent_ps
     if len(timeline.ids) <= trace.HELD_EVENTS:
-        packets = [_index(host, trace.index(profile, host)), *_details(timeline, *everything)]
+        packets = [_index(host, trace.index(profile, host)), *together(*_details(timeline, *everything))]
         if _size(packets) <= budget_bytes:
             return packets
 
@@ -59,25 +61,22 @@ def _index(host: str, index: dict[str, Any]) -> Packet:
 
 
 def _range(timeline: Timeline, from_ps: int, to_ps: int) -> list[Packet]:
-    def kept() -> list[Packet]:
+    def kept() -> Packet:
         chunk = trace.chunk(timeline, timeline.places_within(from_ps, to_ps), from_ps, to_ps)
-        return [("trace kept", {"host": timeline.host.name}, encode(chunk, _LEVEL))]
+        return "trace kept", {"host": timeline.host.name}, encode(chunk, _LEVEL)
 
-    with ThreadPoolExecutor(1) as pool:
-        details = pool.submit(_details, timeline, from_ps, to_ps)
-        return [*kept(), *details.result()]
+    return together(kept, *_details(timeline, from_ps, to_ps))
 
 
-def _details(timeline: Timeline, from_ps: int, to_ps: int) -> list[Packet]:
+def _details(timeline: Timeline, from_ps: int, to_ps: int) -> list[Callable[[], Packet]]:
+    """A task for each block."""
+
+    def pack(block: Ints) -> Packet:
+        request = {"host": timeline.host.name, "block": int(block[0] // trace.DETAILS_BLOCK)}
+        return "trace details", request, encode(trace.details_of(timeline, block), _LEVEL)
+
     ids = np.sort(timeline.ids[timeline.places_within(from_ps, to_ps)]).astype(np.int64)
-    return [
-        (
-            "trace details",
-            {"host": timeline.host.name, "block": int(block[0] // trace.DETAILS_BLOCK)},
-            encode(trace.details_of(timeline, block), _LEVEL),
-        )
-        for block in np.split(ids, np.flatnonzero(run_starts(ids // trace.DETAILS_BLOCK)))[1:]
-    ]
+    return [partial(pack, block) for block in np.split(ids, np.flatnonzero(run_starts(ids // trace.DETAILS_BLOCK)))[1:]]
 
 
 class _Ranges:

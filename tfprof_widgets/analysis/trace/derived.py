@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.categories import CATEGORIES
-from tfprof_widgets.analysis.trace.labels import Label, Labels
+from tfprof_widgets.analysis.trace.labels import LabelMaker
 from tfprof_widgets.arrays import Ints, Picoseconds, run_starts
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
@@ -36,32 +36,29 @@ class Slices(NamedTuple):
         return runs.take(runs.label >= 0)
 
 
-def host_tracks(host: Host, labels: Labels) -> Iterator[tuple[str, Slices]]:
+def host_tracks(host: Host, labels: LabelMaker) -> Iterator[tuple[str, Slices]]:
     table = host.steps.table
     start_ps, end_ps = bounds(table)
     yield STEPS, Slices(start_ps, end_ps, _step_labels(table, labels), np.arange(len(table)))
 
     changes_ps, activities = host.activities.changes()
-    edges_ps = np.unique(np.concatenate([changes_ps, start_ps, end_ps, [0, host.trace.end_ps]]))
+    edges_ps = np.sort(np.concatenate([changes_ps, start_ps, end_ps, [0, host.trace.end_ps]]), kind="stable")
+    edges_ps = edges_ps[run_starts(edges_ps)]
     activity = np.append(len(Activity) - 1, activities)[np.searchsorted(changes_ps, edges_ps[:-1], "right")]
-    codes = labels.add([Label(category.label, side="category", tone=category.key) for category in CATEGORIES])
+    codes = labels.add([each.label for each in CATEGORIES], side="category", tone=[each.key for each in CATEGORIES])
     code_of = {each: code for category, code in zip(CATEGORIES, codes, strict=True) for each in category.activities}
     step = window_at(start_ps, end_ps - 1, edges_ps[:-1])
     pieces = Slices(edges_ps[:-1], edges_ps[1:], np.array([code_of[each] for each in Activity])[activity], step)
     yield STEP_TIME, pieces.take((step >= 0) | table.empty).merged()
 
 
-def _step_labels(steps: pd.DataFrame, labels: Labels) -> Ints:
-    words = zip(steps["name"], steps["phase"], steps["source"], strict=True)
-    return labels.add(
-        [
-            Label(f"Step {step}: {name if source != 'inferred' else f'{phase}, inferred'}", tone=f"{phase} step")
-            for step, (name, phase, source) in enumerate(words)
-        ]
-    )
+def _step_labels(steps: pd.DataFrame, labels: LabelMaker) -> Ints:
+    name, phase, source = (steps[column].to_numpy(object) for column in ("name", "phase", "source"))
+    names = np.where(source == "inferred", phase + ", inferred", name)
+    return labels.add([f"Step {step}: {each}" for step, each in enumerate(names)], tone=phase + " step")
 
 
-def device_tracks(host: Host, device: Device, labels: Labels) -> Iterator[tuple[str, Slices]]:
+def device_tracks(host: Host, device: Device, labels: LabelMaker) -> Iterator[tuple[str, Slices]]:
     trace, tree, events = host.trace, host.trace.tree, host.trace.events
     rows = tree.leaves(tree.rows(*DEVICE_WORK))
     rows = rows[tree.plane(rows) == device.plane]
@@ -79,18 +76,18 @@ def device_tracks(host: Host, device: Device, labels: Labels) -> Iterator[tuple[
     used, ops_used = np.unique(ops.label, return_inverse=True)
     named = [trace.ops.table[op] for op in used]
     yield SCOPES, _scopes(ops._replace(label=ops_used), [op.name for op in named], labels)
-    op_labels = labels.add([Label(op.name, op.type) for op in named])
+    op_labels = labels.add([op.name for op in named], text=[op.type for op in named])
     known = np.array([op.type != UNKNOWN_TYPE for op in named], bool)
     yield OPS, ops._replace(label=op_labels[ops_used]).take(known[ops_used])
 
     for name, stat in (("XLA Modules", "hlo_module"), ("XLA Ops", "hlo_op")):
         texts = events.texts(stat, rows)
-        codes = labels.add([Label(text) for text in texts.labels])
+        codes = labels.add(texts.labels)
         found = slices(np.where(texts.codes > 0, codes[texts.codes], -1))
         yield name, found.take(found.label >= 0).merged()
 
 
-def _scopes(ops: Slices, names: list[str], labels: Labels) -> Slices:
+def _scopes(ops: Slices, names: list[str], labels: LabelMaker) -> Slices:
     # Ops on two streams can overlap, and scopes must nest.
     ops = ops._replace(end_ps=np.minimum(ops.end_ps, np.append(ops.start_ps[1:], ops.end_ps[-1:])))
     paths = [name.split("/")[:-1] for name in names]
@@ -98,7 +95,7 @@ def _scopes(ops: Slices, names: list[str], labels: Labels) -> Slices:
     for depth in range(max(map(len, paths), default=0)):
         scopes = np.array(["/".join(path[: depth + 1]) if depth < len(path) else None for path in paths], object)
         numbers, distinct_scopes = pd.factorize(scopes)
-        codes = labels.add([Label(scope, scope.rpartition("/")[2]) for scope in distinct_scopes])
+        codes = labels.add(distinct_scopes, text=[scope.rpartition("/")[2] for scope in distinct_scopes])
         levels.append(ops._replace(label=np.append(codes, -1)[numbers[ops.label]]).merged())
     every = Slices(*map(np.concatenate, zip(*levels, strict=True)))
     return every.take(np.lexsort((-every.end_ps, every.start_ps)))

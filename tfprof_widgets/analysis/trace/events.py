@@ -1,8 +1,13 @@
 """Events as a DataFrame."""
 
+from collections import ChainMap
+from collections.abc import Collection, Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from tfprof_widgets.analysis.together import together
 from tfprof_widgets.analysis.trace.timeline import Timeline
 from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Ints
 
@@ -20,6 +25,7 @@ EVENT_COLUMNS = [
     "derived",
     "id",
 ]
+_TIMES = "start", "duration", "self"
 
 
 def find_events(
@@ -33,35 +39,52 @@ def find_events(
         np.flatnonzero(in_file[timeline.levels["track"].to_numpy()] | derive),
     )
     if name is not None:
-        needle = name.lower()
-        matches = np.array([needle in f"{each.name}\n{each.text}\n{each.op}".lower() for each in timeline.labels], bool)
+        needle, labels = name.lower(), timeline.labels
+        texts = map("\n".join, zip(labels.name, labels.text, labels.op, strict=True))
+        matches = np.array([needle in text.lower() for text in texts], bool)
         places = places[matches[timeline.label_of(places)]]
     return places if step is None else places[timeline.step_of(timeline.ids[places]) == step]
 
 
 def event_table(timeline: Timeline, places: Ints) -> pd.DataFrame:
-    """By start. Texts are categorical, since millions of events share a few of them."""
-    places = places[np.argsort(timeline.start_ps[places], kind="stable")]
-    ids, label = timeline.ids[places], timeline.label_of(places)
-    level = timeline.level_of(places)
-    track = timeline.levels["track"].to_numpy()[level]
-    step = timeline.step_of(ids)
+    """Of ascending places, by start. Texts are categorical, since millions of events share a few of them."""
+    ids, start_ps = timeline.ids.take(places), timeline.start_ps.take(places)
+    order, step, level, label = together(
+        lambda: np.argsort(start_ps, kind="stable"),
+        lambda: timeline.step_of(ids),
+        lambda: timeline.level_of(places),
+        lambda: timeline.label_of(places),
+    )
+    tracks = [timeline.tracks[track] for track in timeline.levels["track"].tolist()]
 
-    def texts(choices: list[str | None], codes: Ints) -> pd.Categorical:
-        return pd.Categorical(np.array(choices, object)).take(codes).remove_unused_categories()
+    def of_levels() -> dict[str, Any]:
+        section, track = _texts(level, order, [each.section or None for each in tracks], [each.name for each in tracks])
+        depth = np.maximum(timeline.levels["depth"].to_numpy(), 0).take(level.take(order))
+        derived = np.array([each.derived for each in tracks], bool).take(level).take(order)
+        return {"section": section, "track": track, "depth": depth, "derived": derived}
 
-    columns = {
-        "host": texts([timeline.host.name], np.zeros(len(places), np.int64)),
-        "section": texts([each.section or None for each in timeline.tracks], track),
-        "track": texts([each.name for each in timeline.tracks], track),
-        "name": texts([each.name for each in timeline.labels], label),
-        "op": texts([each.op or None for each in timeline.labels], label),
-        "start_us": timeline.start_ps[places] / PS_PER_US,
-        "duration_us": (timeline.end_ps[places] - timeline.start_ps[places]) / PS_PER_US,
-        "self_us": timeline.self_ps[ids] / PS_PER_US,
-        "step": pd.arrays.IntegerArray(step, step < 0),
-        "depth": np.maximum(timeline.levels["depth"].to_numpy(), 0)[level],
-        "derived": np.array([each.derived for each in timeline.tracks], bool)[track],
-        "id": ids,
-    }
-    return pd.DataFrame(columns, columns=EVENT_COLUMNS, copy=False)
+    def of_labels() -> dict[str, Any]:
+        name, op = _texts(label, order, timeline.labels.name, [each or None for each in timeline.labels.op])
+        return {"name": name, "op": op}
+
+    def times() -> dict[str, Any]:
+        times_ps = start_ps, timeline.end_ps.take(places) - start_ps, timeline.self_ps.take(ids)
+        return {f"{time}_us": ps.take(order) / PS_PER_US for time, ps in zip(_TIMES, times_ps, strict=True)}
+
+    def identities() -> dict[str, Any]:
+        host = pd.Categorical([timeline.host.name]).repeat(len(places))
+        steps = step.take(order)
+        return {"host": host, "step": pd.arrays.IntegerArray(steps, steps < 0), "id": ids.take(order)}
+
+    columns = ChainMap(*together(times, of_levels, of_labels, identities))
+    return pd.DataFrame({name: columns[name] for name in EVENT_COLUMNS}, copy=False)
+
+
+def _texts(codes: Ints, order: Ints, *choices: Collection[str | None]) -> Iterator[pd.Categorical]:
+    """A column for each list of texts that the codes point into, with no category that is unused."""
+    is_used = np.bincount(codes, minlength=len(choices[0])) > 0
+    for texts in choices:
+        kinds = pd.Categorical(np.array(texts, object))
+        kinds[~is_used] = None
+        kinds = kinds.remove_unused_categories()
+        yield pd.Categorical.from_codes(kinds.codes.take(codes).take(order), dtype=kinds.dtype, validate=False)

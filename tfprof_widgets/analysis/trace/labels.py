@@ -1,8 +1,10 @@
 """What each event is called. Events share a label when they have the same name and work for the same op."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.arrays import Ints, distinct
@@ -10,16 +12,39 @@ from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
 from tfprof_widgets.text import short_kernel_name
 
+_Column = NDArray[np.object_]
 
-class Label(NamedTuple):
-    name: str
-    text: str = ""
+
+class Labels(NamedTuple):
+    """A column of texts for each field, since a capture can have hundreds of thousands of names."""
+
+    name: _Column
+    text: _Column
     """A shorter name to draw, if there is one."""
-    op: str = ""
-    side: str = ""
+    op: _Column
+    side: _Column
     """Of its op: host or device. On the track of step time it is "category"."""
-    tone: str = ""
+    tone: _Column
     """A step-time category or a kind of step, for events that take its colour."""
+
+    def take(self, codes: Ints) -> "Labels":
+        return Labels(*(column.take(codes) for column in self))
+
+
+class LabelMaker:
+    def __init__(self) -> None:
+        self._parts: list[Labels] = []
+        self._count = 0
+
+    def add(self, name: Sequence[str] | _Column, **others: str | Sequence[str] | _Column) -> Ints:
+        """Returns their codes. Another field is one text for all of them, or one for each, and by default empty."""
+        fields = dict.fromkeys(Labels._fields, "") | others | {"name": name}
+        self._parts.append(Labels(*(np.broadcast_to(np.asarray(each, object), len(name)) for each in fields.values())))
+        self._count += len(name)
+        return np.arange(self._count - len(name), self._count)
+
+    def made(self) -> Labels:
+        return Labels(*map(np.concatenate, zip(*self._parts, strict=True)))
 
 
 _TONES = {
@@ -37,35 +62,25 @@ _TONES = {
 }
 
 
-class Labels(list[Label]):
-    def add(self, labels: list[Label]) -> Ints:
-        """Returns their codes."""
-        self.extend(labels)
-        return np.arange(len(self) - len(labels), len(self))
-
-
-def label_events(trace: Trace, labels: Labels) -> Ints:
+def label_events(trace: Trace, labels: LabelMaker) -> Ints:
     events, ops = trace.events, trace.ops
-    role_of_name = np.zeros(len(events.names), np.uint8)
-    role_of_name[events.name] = trace.tree.role
-    roles: list[int] = role_of_name.tolist()
-    tones = [_TONES.get(role, "") for role in Role]
-    is_kernel = [role in (Role.KERNEL, Role.COLLECTIVE, Role.LAUNCH) for role in Role]
+    role = np.zeros(len(events.names), np.uint8)
+    role[events.name] = trace.tree.role
+    full, short = np.array(events.names, object), np.array(events.display_names, object)
+    for name in np.flatnonzero(short != "").tolist():
+        if full[name].startswith("%"):  # a TPU op is named by its whole HLO text
+            full[name], short[name] = short[name], ""
+    is_kernel = np.isin(role, (Role.KERNEL, Role.COLLECTIVE, Role.LAUNCH)) & (short == "")
+    short[is_kernel] = [short_kernel_name(name) for name in full[is_kernel]]
+    tone = np.array([_TONES.get(each, "") for each in Role], object)[role]
+    op_names = np.array([op.name for op in ops.table], object)
 
-    def label(name: int, op: str = "", side: str = "") -> Label:
-        full, short = events.names[name], events.display_names[name]
-        if full.startswith("%") and short:  # a TPU op is named by its whole HLO text
-            full, short = short, ""
-        if is_kernel[roles[name]] and not short:
-            short = short_kernel_name(full)
-        return Label(full, short, op, side, tones[roles[name]])
-
-    codes: Ints = labels.add([label(name) for name in range(len(events.names))]).astype(np.int32)[events.name]
+    codes: Ints = labels.add(full, text=short, tone=tone).astype(np.int32).take(events.name)
     for side, found in ((HOST, ops.host), (DEVICE, ops.device)):
         numbers, examples = distinct(found.op, events.name[found.rows])
-        pairs = zip(events.name[found.rows[examples]].tolist(), found.op[examples].tolist(), strict=True)
-        codes[found.rows] = labels.add([label(name, ops.table[op].name, side) for name, op in pairs])[numbers]
+        names, op = events.name[found.rows[examples]], op_names[found.op[examples]]
+        codes[found.rows] = labels.add(full[names], text=short[names], op=op, side=side, tone=tone[names])[numbers]
     stored = events.having("step_name")
-    names = events.texts("step_name", stored)
-    codes[stored] = labels.add([Label(name, tone="step") for name in names.labels])[names.codes]
+    step_names = events.texts("step_name", stored)
+    codes[stored] = labels.add(step_names.labels, tone="step")[step_names.codes]
     return codes

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from tfprof_widgets.analysis.together import together
 from tfprof_widgets.analysis.trace import loops
-from tfprof_widgets.analysis.trace.labels import Label, Labels, label_events
+from tfprof_widgets.analysis.trace.labels import LabelMaker, Labels, label_events
 from tfprof_widgets.analysis.trace.tracks import Track, find_tracks, nests
 from tfprof_widgets.arrays import Ints, Picoseconds, distinct, in_threads
 from tfprof_widgets.model.host import Host
@@ -28,7 +29,7 @@ class Timeline:
     offset_ps: int
     """How long after the run's first host this one began. It is included in all times here."""
     tracks: list[Track]
-    labels: list[Label]
+    labels: Labels
     levels: pd.DataFrame
     """track, depth, and the `first` and `stop` of its places."""
     ids: Ints
@@ -75,6 +76,8 @@ class Timeline:
 
     def step_of(self, ids: Ints) -> Ints:
         recorded = ids < len(self.host.trace.events)
+        if recorded.all():
+            return self.host.step_of(ids)
         steps = np.empty(len(ids), np.int64)
         steps[recorded] = self.host.step_of(ids[recorded])
         steps[~recorded] = self.derived_steps[ids[~recorded] - len(self.host.trace.events)]
@@ -109,14 +112,15 @@ def _whole(time_ps: float) -> int:
 
 
 def build_timeline(host: Host, offset_ps: int) -> Timeline:
-    events, labels = host.trace.events, Labels()
-    recorded_labels = label_events(host.trace, labels)
-    tracks, made = find_tracks(host, labels)
+    events, maker = host.trace.events, LabelMaker()
+    recorded_labels = label_events(host.trace, maker)
+    tracks, made = find_tracks(host, maker)
+    labels = maker.made()
     start_ps = np.concatenate([events.start_ps, *(slices.start_ps for slices in made)])
     end_ps = np.concatenate([events.end_ps, *(slices.end_ps for slices in made)])
     label = np.concatenate([recorded_labels, *(slices.label for slices in made)], dtype=np.int32)
     parent = np.append(host.trace.tree.parent, np.full(len(label) - len(events), -1, np.int32))
-    is_bookkeeping = np.array([each.name.startswith(_BOOKKEEPING) for each in labels])
+    is_bookkeeping = np.array([name.startswith(_BOOKKEEPING) for name in labels.name.tolist()])
     depth, self_ps, path = (
         np.zeros(len(label), np.int32),
         np.zeros(len(label), np.int64),
@@ -152,14 +156,15 @@ def build_timeline(host: Host, offset_ps: int) -> Timeline:
         dtype=np.int64,
     )
     levels = levels.assign(first=levels["size"].cumsum() - levels["size"], stop=levels["size"].cumsum())
-    stack, examples = distinct(path)
+    (stack, examples), sorted_start_ps, sorted_end_ps = together(
+        lambda: distinct(path), lambda: start_ps.take(ids) + offset_ps, lambda: end_ps.take(ids) + offset_ps
+    )
     used, stack_labels = np.unique(label[examples], return_inverse=True)
-    sorted_start_ps, sorted_end_ps = in_threads(lambda times_ps: times_ps.take(ids) + offset_ps, (start_ps, end_ps))
     return Timeline(
         host=host,
         offset_ps=offset_ps,
         tracks=tracks,
-        labels=[labels[code] for code in used.tolist()],
+        labels=labels.take(used),
         levels=levels,
         ids=ids,
         start_ps=sorted_start_ps,

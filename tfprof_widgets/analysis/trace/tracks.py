@@ -7,7 +7,7 @@ import numpy as np
 
 from tfprof_widgets.analysis.trace import derived
 from tfprof_widgets.analysis.trace.derived import Slices
-from tfprof_widgets.analysis.trace.labels import Labels
+from tfprof_widgets.analysis.trace.labels import LabelMaker
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import HOST_LANES, Lane, is_derived
 
@@ -29,7 +29,7 @@ class Track:
     idle: bool = False
 
 
-def find_tracks(host: Host, labels: Labels) -> tuple[list[Track], list[Slices]]:
+def find_tracks(host: Host, labels: LabelMaker) -> tuple[list[Track], list[Slices]]:
     """The tracks, and the slices of those that the file doesn't hold, in order of their ids."""
     trace = host.trace
     made: list[Slices] = []
