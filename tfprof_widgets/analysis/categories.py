@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from tfprof_widgets.model.activity import Activity
@@ -69,7 +70,8 @@ CATEGORIES = (
 
 
 def time_in(activities_ms: pd.DataFrame, *activities: Activity) -> "pd.Series[float]":
-    return activities_ms[[activity.value for activity in activities]].sum(axis=1)
+    columns = (activities_ms[activity.value].to_numpy() for activity in activities)
+    return pd.Series(sum(columns, np.zeros(len(activities_ms))), activities_ms.index)
 
 
 def by_category(activities_ms: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Why each device ran no kernel. The causes' definitions serve the dashboard and the manual alike."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -108,7 +107,9 @@ class _Splitter:
     def __init__(self, host: Host, window: Intervals) -> None:
         self.host, self.window = host, window
         self.tree, self.events = host.trace.tree, host.trace.events
-        self.on_host = ActivityMap(host.trace, host.steps.driving_lines, _NO_DEVICE)
+        on_host = ActivityMap(host.trace, host.steps.driving_lines, _NO_DEVICE)
+        self.in_any_gap = {cause: on_host.during(*activities) for cause, activities in _CAUSE_IN_ANY_GAP.items()}
+        self.launching = on_host.during(Activity.LAUNCH, Activity.COPY_IN, Activity.HOST_OPS)
         self.waits_ps = waits_for_results(host)
 
     def split(self, device: Device) -> tuple[dict[str, int], Floats]:
@@ -133,21 +134,15 @@ class _Splitter:
             ("copy", self._copies(device, Role.COPY_BETWEEN)),
             ("input", self._copies(device, Role.COPY_IN)),
             ("kernel_gap", Intervals.covering(queued_ps, start_ps) | self._covering(self._rows(device, Role.MODULE))),
+            *self.in_any_gap.items(),
+            ("sync", self._lost_to_syncs(busy, np.sort(queued_ps[by_host]))),
+            ("unknown", _gaps_before(busy, events.start_ps[np.append(unlinked, launched[~by_host])])),
         ):
             if len(intervals.start_ps):
                 before_ps, left = _length_ps(left), left - intervals
                 idle_ps[cause] += before_ps - _length_ps(left)
-
-        for cause, activities in _CAUSE_IN_ANY_GAP.items():
-            idle_ps[cause] += self._time_in(left, *activities)
-        for cause, intervals in (
-            ("sync", self._lost_to_syncs(busy, np.sort(queued_ps[by_host]))),
-            ("unknown", _gaps_before(busy, events.start_ps[np.append(unlinked, launched[~by_host])])),
-        ):
-            before_ps, left = self._unexplained_ps(left), left - intervals
-            idle_ps[cause] += before_ps - self._unexplained_ps(left)
-        idle_ps["launch"] = self._time_in(left, Activity.LAUNCH, Activity.COPY_IN, Activity.HOST_OPS)
-        idle_ps["python"] = self._unexplained_ps(left) - idle_ps["launch"]
+        idle_ps["launch"] = int(self.launching.within(left.start_ps, left.end_ps).sum())
+        idle_ps["python"] = _length_ps(left) - idle_ps["launch"]
         return idle_ps, self._delays_us(launch[by_host], start_ps[by_host])
 
     def _lost_to_syncs(self, busy: Intervals, queued_ps: Picoseconds) -> Intervals:
@@ -164,12 +159,6 @@ class _Splitter:
         launch_ps, began_ps = self.events.start_ps[first_ps.index], first_ps.to_numpy()
         in_window = self.window.within(began_ps, began_ps + 1) > 0
         return np.asarray(np.maximum(began_ps - launch_ps, 0)[in_window] / PS_PER_US)
-
-    def _unexplained_ps(self, intervals: Intervals) -> int:
-        return _length_ps(intervals) - self._time_in(intervals, *chain(*_CAUSE_IN_ANY_GAP.values()))
-
-    def _time_in(self, intervals: Intervals, *activities: Activity) -> int:
-        return int(self.on_host.time_in(intervals.start_ps, intervals.end_ps, *activities).sum())
 
     def _rows(self, device: Device, *roles: Role) -> Rows:
         rows = self.tree.rows(*roles)

@@ -9,9 +9,10 @@ from tfprof_widgets.analysis.categories import CATEGORIES, by_category
 from tfprof_widgets.analysis.headline import step_positions
 from tfprof_widgets.analysis.step_times import STEADY
 from tfprof_widgets.analysis.summary import HostSummary
-from tfprof_widgets.arrays import PS_PER_MS, maxima_by
+from tfprof_widgets.arrays import PS_PER_MS, in_threads, maxima_by
 from tfprof_widgets.model.activity import ActivityMap
 from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.lanes import Device
 from tfprof_widgets.model.roles import DEVICE_WORK
 from tfprof_widgets.model.steps.windows import bounds
 
@@ -29,8 +30,8 @@ def worker_times(host: Host) -> pd.DataFrame:
     start_ps, end_ps = bounds(host.steps.table)
     devices = trace.devices if any(device.active for device in trace.devices) else []
     work = tree.rows(*DEVICE_WORK)
-    tables = []
-    for device in [*devices] or (None,):
+
+    def of_worker(device: Device | None) -> pd.DataFrame:
         activities, done_ps = host.activities, end_ps
         if device and len(devices) > 1:
             activities = ActivityMap(trace, host.steps.driving_lines, device.plane)
@@ -47,8 +48,9 @@ def worker_times(host: Host) -> pd.DataFrame:
             "collective_total_ms": total_ps / PS_PER_MS,
             "collective_overlap_ms": hidden_ps / PS_PER_MS,
         }
-        tables.append(categories.assign(**columns))
-    return pd.concat(tables, ignore_index=True)
+        return categories.assign(**columns)
+
+    return pd.concat(in_threads(of_worker, devices or (None,)), ignore_index=True)
 
 
 def pod_stats(hosts: Sequence[HostSummary], times: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from tfprof_widgets.analysis.categories import ACTIVITY_COLUMNS, time_in
 from tfprof_widgets.analysis.findings.finding import HIGH, MEDIUM, Finding, Remedy
 from tfprof_widgets.analysis.headline import Headline
 from tfprof_widgets.analysis.loop.contention import Contention, contention
-from tfprof_widgets.analysis.loop.host_work import HostWork, host_work
+from tfprof_widgets.analysis.loop.host_work import HostWork, blocked_ms, host_work
 from tfprof_widgets.analysis.loop.outliers import Outliers, find_outliers
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.analysis.step_times import cycle_activities
@@ -59,6 +59,10 @@ class Evidence:
     @cached_property
     def work(self) -> HostWork:
         return self.ask(host_work, self.host.name)
+
+    @cached_property
+    def blocked_ms(self) -> float:
+        return self.ask(blocked_ms, self.host.name)
 
     @cached_property
     def contention(self) -> Contention:

@@ -31,7 +31,7 @@ def python_faults(evidence: Evidence) -> Iterator[Finding]:
     is_eager = eager_ops >= _MANY_EAGER_OPS
     if not (is_eager or evidence.pct(python_ms) >= _OWN_CODE_PCT):
         return
-    python_ms -= evidence.work.blocked_ms
+    python_ms -= evidence.blocked_ms
     own_ms = 0.0
     if evidence.pct(python_ms) >= _OWN_CODE_PCT:
         own_ms, found = _own_code(evidence, python_ms, eager_ops if is_eager else 0)
@@ -107,7 +107,7 @@ def _overhead(evidence: Evidence, python_ms: float) -> Finding:
 
 def _inside_the_graph(evidence: Evidence) -> Iterator[Finding]:
     ops = evidence.host.ops
-    if not ops.loc[~ops["input"], "type"].str.contains(PYTHON_OP).any():
+    if not ops.loc[~ops["input"], "type"].drop_duplicates().str.contains(PYTHON_OP).any():
         return
     work = evidence.work
     if (share_pct := evidence.pct(work.python_ops_ms)) >= _OWN_CODE_PCT:

@@ -35,8 +35,6 @@ class HostWork:
     python_ops_ms: float
     """Only Python that a graph calls ran."""
     python_op: str
-    blocked_ms: float
-    """What counts as Python, but went to waiting for a result."""
     compiles: pd.DataFrame
     """For each `function` that traced or compiled: how many `times`, how many of them `traced`, and how many
     of those were its `first` trace."""
@@ -48,19 +46,21 @@ def host_work(host: Host) -> HostWork:
     running = loop.during(Activity.HOST_OPS, Activity.LAUNCH)
     own = host.activities.serves_the_loop(ops.rows)
     is_python = loop.of_type(PYTHON_OP)
-    native = ops.rows[own & ~is_python & tree.plays(ops.rows, *_OP_ROLES)]
+    is_native = own & ~is_python & tree.plays(ops.rows, *_OP_ROLES)
+    native = ops.rows[is_native]
     python = np.flatnonzero(own & is_python)
 
     # An eager op may have no event but that of its execution.
     executions = tree.rows(Role.EXECUTION)
     eager = executions[tree.plays(tree.enclosing(executions, Role.EAGER, Role.FUNCTION), Role.EAGER)]
-    kernels = np.concatenate([native, eager[host.activities.serves_the_loop(eager)]])
+    eager = eager[host.activities.serves_the_loop(eager)]
+    kernels = np.concatenate([native, eager])
     large = loop.covering(kernels[events.duration_ps(kernels) > _SMALL_OP_PS])
     executors = tree.rows(Role.EXECUTOR, Role.PROGRAM_RUN)
     in_ops = loop.covering(native)
     in_graphs = in_ops | loop.covering(executors[host.activities.serves_the_loop(executors)])
-    long_ops = native[events.duration_ps(native) > _LONGEST_LAUNCH_PS]
-    computing = np.intersect1d(long_ops, ops.rows[~loop.of_type(WAITING_OP)])
+    is_long = events.duration_ps(native) > _LONGEST_LAUNCH_PS
+    long_ops, computing = native[is_long], native[is_long & ~loop.of_type(WAITING_OP)[is_native]]
     launches = np.append(tree.rows(Role.LAUNCH), len(events) - 1)
     following = launches[np.searchsorted(launches[:-1], computing)]
     launch_inside = (events.line[following] == events.line[computing]) & (
@@ -72,13 +72,18 @@ def host_work(host: Host) -> HostWork:
         graphs_ms=loop.per_step_ms(running & in_graphs),
         launching_ms=loop.per_step_ms(in_graphs - loop.covering(long_ops)),
         off_device_ms=loop.per_step_ms(loop.during(Activity.LAUNCH) & loop.covering(on_the_cpu)),
-        small_ops_ms=loop.per_step_ms((running & loop.covering(kernels)) - large),
+        small_ops_ms=loop.per_step_ms((running & (in_ops | loop.covering(eager))) - large),
         large_ops_ms=loop.per_step_ms(running & large),
         python_ops_ms=loop.per_step_ms((running & loop.covering(ops.rows[python])) - in_ops),
         python_op="" if heaviest is None else trace.ops.table[heaviest].name,
-        blocked_ms=loop.per_step_ms(loop.during(Activity.PYTHON) & Intervals.covering(*waits_for_results(host))),
         compiles=_compiles(loop),
     )
+
+
+def blocked_ms(host: Host) -> float:
+    """What counts as Python in a mean step, but went to waiting for a result."""
+    loop = Loop(host)
+    return loop.per_step_ms(loop.during(Activity.PYTHON) & Intervals.covering(*waits_for_results(host)))
 
 
 def _compiles(loop: Loop) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """The part of a capture that a longer run would repeat."""
 
-import re
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from tfprof_widgets.analysis.step_times import recurring_steps, step_times
 from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Mask, Picoseconds, Rows
@@ -10,6 +11,7 @@ from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.steps.windows import bounds, window_at
+from tfprof_widgets.read.events import Texts
 
 
 class Loop:
@@ -47,6 +49,9 @@ class Loop:
 
     def of_type(self, pattern: str) -> Mask:
         """For each of the host's op events."""
-        ops = self.host.trace.ops
-        found = {name: bool(re.search(pattern, name)) for name in {op.type for op in ops.table}}
-        return np.array([found[op.type] for op in ops.table], bool)[ops.host.op]
+        return self._types.contain(pattern).take(self.host.trace.ops.host.op)
+
+    @cached_property
+    def _types(self) -> Texts:
+        codes, types = pd.factorize(np.array([op.type for op in self.host.trace.ops.table], object))
+        return Texts(codes, list(types))

@@ -1,6 +1,7 @@
 """Replaying each allocator's events."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,7 @@ class Allocator:
     has_addresses: bool = True
     """Without them, nothing says which block a free ends."""
 
-    @property
+    @cached_property
     def peak(self) -> int:
         """The last event with the most memory in use."""
         in_use = in_use_bytes(self.events)
