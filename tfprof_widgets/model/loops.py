@@ -1,7 +1,5 @@
 """The few loops over events that NumPy cannot express."""
 
-import numpy as np
-
 from tfprof_widgets.arrays import Bytes, Ints, Mask, compiled, inlined
 
 _UNKNOWN, _VISITING = -1, -2
@@ -27,12 +25,16 @@ def sort_by_role(role: Bytes, ends: Ints, rows: Ints) -> None:
     """List the events of each role but 0, one role after the other. `ends` comes as zeros, one for each role."""
     for row in range(len(role)):
         ends[role[row]] += 1
-    ends[0] = listed = 0
-    for index in range(len(ends)):
-        ends[index], listed = listed, listed + ends[index]
+    listed = 0
+    for index in range(1, len(ends)):
+        count = ends[index]
+        ends[index] = listed
+        listed += count
+    ends[0] = 0
     for row in range(len(role)):
-        if own := role[row]:
-            rows[np.uint64(ends[own])] = row
+        own = role[row]
+        if own:
+            rows[ends[own]] = row
             ends[own] += 1
 
 
