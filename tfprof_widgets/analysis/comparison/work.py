@@ -9,7 +9,7 @@ import pandas as pd
 from tfprof_widgets.analysis.kernel_stats import kernel_rows
 from tfprof_widgets.analysis.op_stats import op_times
 from tfprof_widgets.analysis.step_times import headline_steps, step_times
-from tfprof_widgets.arrays import PS_PER_US, Ints, Mask, sums_by
+from tfprof_widgets.arrays import PS_PER_US, Ints, Mask, sums_by, united
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.steps.phases import main_phase
@@ -51,7 +51,7 @@ def _fetches(host: Host) -> Ints:
     calls = tree.outermost(Role.ITERATOR)
     waits = tree.rows(Role.INPUT_WAIT)
     marks = waits[events.names_of(waits).contain("^Input fetch$")]
-    rows = np.union1d(calls[tree.enclosing(calls, Role.INPUT_WAIT) >= 0], marks)
+    rows = united(calls[tree.enclosing(calls, Role.INPUT_WAIT) >= 0], marks)
     counts = pd.DataFrame({"step": host.step_at(rows), "iterator": events.integers("id", rows)}).value_counts()
     fetches = np.asarray(counts.groupby("step").max().reindex(range(len(host.steps.table)), fill_value=0))
     return fetches * _stride(host.steps.table) if len(marks) and fetches.max(initial=0) == 1 else fetches

@@ -134,7 +134,8 @@ def heap_after(allocator: Allocator, event: int) -> int:
 def growth_per_step(allocator: Allocator) -> float:
     """How fast the steady steps' lowest heap rises: 0 unless it keeps rising to the end, NaN with too few steps."""
     events = allocator.events
-    floors = events[events["step"].isin(allocator.steady_steps["step"])].groupby("step")["heap_bytes"].min()
+    floors = events.groupby("step")["heap_bytes"].min()
+    floors = floors[floors.index.isin(allocator.steady_steps["step"])]
     if len(floors) < _FEWEST_GROWING_STEPS:
         return np.nan
     rises = np.diff(floors) / np.diff(floors.index)

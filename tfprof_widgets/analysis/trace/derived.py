@@ -8,7 +8,7 @@ import pandas as pd
 
 from tfprof_widgets.analysis.categories import CATEGORIES
 from tfprof_widgets.analysis.trace.labels import LabelMaker
-from tfprof_widgets.arrays import Ints, Picoseconds, run_starts
+from tfprof_widgets.arrays import Ints, Picoseconds, run_starts, united
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Device
@@ -42,8 +42,7 @@ def host_tracks(host: Host, labels: LabelMaker) -> Iterator[tuple[str, Slices]]:
     yield STEPS, Slices(start_ps, end_ps, _step_labels(table, labels), np.arange(len(table)))
 
     changes_ps, activities = host.activities.changes()
-    edges_ps = np.sort(np.concatenate([changes_ps, start_ps, end_ps, [0, host.trace.end_ps]]), kind="stable")
-    edges_ps = edges_ps[run_starts(edges_ps)]
+    edges_ps = united(changes_ps, start_ps, end_ps, np.array([0, host.trace.end_ps]))
     activity = np.append(len(Activity) - 1, activities)[np.searchsorted(changes_ps, edges_ps[:-1], "right")]
     codes = labels.add([each.label for each in CATEGORIES], side="category", tone=[each.key for each in CATEGORIES])
     code_of = {each: code for category, code in zip(CATEGORIES, codes, strict=True) for each in category.activities}
@@ -58,7 +57,8 @@ def _step_labels(steps: pd.DataFrame, labels: LabelMaker) -> Ints:
     return labels.add([f"Step {step}: {each}" for step, each in enumerate(names)], tone=phase + " step")
 
 
-def device_tracks(host: Host, device: Device, labels: LabelMaker) -> Iterator[tuple[str, Slices]]:
+def device_tracks(host: Host, device: Device, labels: LabelMaker, held: set[str]) -> Iterator[tuple[str, Slices]]:
+    """Those that are not `held` by the file."""
     trace, tree, events = host.trace, host.trace.tree, host.trace.events
     rows = tree.leaves(tree.rows(*DEVICE_WORK))
     rows = rows[tree.plane(rows) == device.plane]
@@ -68,19 +68,24 @@ def device_tracks(host: Host, device: Device, labels: LabelMaker) -> Iterator[tu
     def slices(label: Ints) -> Slices:
         return Slices(events.start_ps[rows], events.end_ps[rows], label, step).take(order)
 
-    by_step = slices(np.append(_step_labels(host.steps.table, labels), -1)[step])
-    yield STEPS, by_step.take(by_step.label >= 0).merged()
+    if STEPS not in held:
+        by_step = slices(np.append(_step_labels(host.steps.table, labels), -1)[step])
+        yield STEPS, by_step.take(by_step.label >= 0).merged()
 
     ops = slices(trace.ops.device.of(rows))
     ops = ops.take(tree.plays(rows, Role.KERNEL, Role.COLLECTIVE)[order]).merged()
     used, ops_used = np.unique(ops.label, return_inverse=True)
     named = [trace.ops.table[op] for op in used]
-    yield SCOPES, _scopes(ops._replace(label=ops_used), [op.name for op in named], labels)
+    if SCOPES not in held:
+        yield SCOPES, _scopes(ops._replace(label=ops_used), [op.name for op in named], labels)
     op_labels = labels.add([op.name for op in named], text=[op.type for op in named])
     known = np.array([op.type != UNKNOWN_TYPE for op in named], bool)
-    yield OPS, ops._replace(label=op_labels[ops_used]).take(known[ops_used])
+    if OPS not in held:
+        yield OPS, ops._replace(label=op_labels[ops_used]).take(known[ops_used])
 
     for name, stat in (("XLA Modules", "hlo_module"), ("XLA Ops", "hlo_op")):
+        if name in held:
+            continue
         texts = events.texts(stat, rows)
         codes = labels.add(texts.labels)
         found = slices(np.where(texts.codes > 0, codes[texts.codes], -1))

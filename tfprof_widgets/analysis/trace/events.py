@@ -1,15 +1,12 @@
 """Events as a DataFrame."""
 
-from collections import ChainMap
 from collections.abc import Collection, Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.analysis.together import together
 from tfprof_widgets.analysis.trace.timeline import Timeline
-from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Ints
+from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Ints, by_block
 
 EVENT_COLUMNS = [
     "host",
@@ -25,7 +22,6 @@ EVENT_COLUMNS = [
     "derived",
     "id",
 ]
-_TIMES = "start", "duration", "self"
 
 
 def find_events(
@@ -47,44 +43,37 @@ def find_events(
 
 
 def event_table(timeline: Timeline, places: Ints) -> pd.DataFrame:
-    """Of ascending places, by start. Texts are categorical, since millions of events share a few of them."""
-    ids, start_ps = timeline.ids.take(places), timeline.start_ps.take(places)
-    order, step, level, label = together(
-        lambda: np.argsort(start_ps, kind="stable"),
-        lambda: timeline.step_of(ids),
-        lambda: timeline.level_of(places),
-        lambda: timeline.label_of(places),
-    )
+    """By start. Texts are categorical, since millions of events share a few of them."""
+    places = places.take(np.argsort(timeline.start_ps.take(places), kind="stable"))
+    ids, label, level = (by_block(of, places) for of in (timeline.ids.take, timeline.label_of, timeline.level_of))
+    step = by_block(timeline.step_of, ids)
     tracks = [timeline.tracks[track] for track in timeline.levels["track"].tolist()]
-
-    def of_levels() -> dict[str, Any]:
-        section, track = _texts(level, order, [each.section or None for each in tracks], [each.name for each in tracks])
-        depth = np.maximum(timeline.levels["depth"].to_numpy(), 0).take(level.take(order))
-        derived = np.array([each.derived for each in tracks], bool).take(level).take(order)
-        return {"section": section, "track": track, "depth": depth, "derived": derived}
-
-    def of_labels() -> dict[str, Any]:
-        name, op = _texts(label, order, timeline.labels.name, [each or None for each in timeline.labels.op])
-        return {"name": name, "op": op}
-
-    def times() -> dict[str, Any]:
-        times_ps = start_ps, timeline.end_ps.take(places) - start_ps, timeline.self_ps.take(ids)
-        return {f"{time}_us": ps.take(order) / PS_PER_US for time, ps in zip(_TIMES, times_ps, strict=True)}
-
-    def identities() -> dict[str, Any]:
-        host = pd.Categorical([timeline.host.name]).repeat(len(places))
-        steps = step.take(order)
-        return {"host": host, "step": pd.arrays.IntegerArray(steps, steps < 0), "id": ids.take(order)}
-
-    columns = ChainMap(*together(times, of_levels, of_labels, identities))
-    return pd.DataFrame({name: columns[name] for name in EVENT_COLUMNS}, copy=False)
+    section, track = _texts(level, [each.section or None for each in tracks], [each.name for each in tracks])
+    name, op = _texts(label, timeline.labels.name, [each or None for each in timeline.labels.op])
+    start_ps, end_ps = timeline.start_ps, timeline.end_ps
+    columns = {
+        "host": pd.Categorical([timeline.host.name]).repeat(len(places)),
+        "section": section,
+        "track": track,
+        "name": name,
+        "op": op,
+        "start_us": by_block(lambda own: start_ps.take(own) / PS_PER_US, places),
+        "duration_us": by_block(lambda own: (end_ps.take(own) - start_ps.take(own)) / PS_PER_US, places),
+        "self_us": by_block(lambda own: timeline.self_ps.take(own) / PS_PER_US, ids),
+        "step": pd.arrays.IntegerArray(step, step < 0),
+        "depth": by_block(np.maximum(timeline.levels["depth"].to_numpy(), 0).take, level),
+        "derived": by_block(np.array([each.derived for each in tracks], bool).take, level),
+        "id": ids,
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
-def _texts(codes: Ints, order: Ints, *choices: Collection[str | None]) -> Iterator[pd.Categorical]:
+def _texts(codes: Ints, *choices: Collection[str | None]) -> Iterator[pd.Categorical]:
     """A column for each list of texts that the codes point into, with no category that is unused."""
-    is_used = np.bincount(codes, minlength=len(choices[0])) > 0
+    is_unused = np.ones(len(choices[0]), bool)
+    is_unused[codes] = False
     for texts in choices:
-        kinds = pd.Categorical(np.array(texts, object))
-        kinds[~is_used] = None
-        kinds = kinds.remove_unused_categories()
-        yield pd.Categorical.from_codes(kinds.codes.take(codes).take(order), dtype=kinds.dtype, validate=False)
+        numbers, distinct_texts = pd.factorize(np.where(is_unused, None, np.array(texts, object)))
+        order = sorted(range(len(distinct_texts)), key=distinct_texts.tolist().__getitem__)
+        kinds = pd.Categorical.from_codes(np.append(np.argsort(order), -1)[numbers], pd.Index(distinct_texts[order]))
+        yield pd.Categorical.from_codes(by_block(kinds.codes.take, codes), dtype=kinds.dtype, validate=False)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
-from tfprof_widgets.arrays import Ints, distinct
+from tfprof_widgets.arrays import Ints, by_block, distinct
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
 from tfprof_widgets.text import short_kernel_name
@@ -75,7 +75,7 @@ def label_events(trace: Trace, labels: LabelMaker) -> Ints:
     tone = np.array([_TONES.get(each, "") for each in Role], object)[role]
     op_names = np.array([op.name for op in ops.table], object)
 
-    codes: Ints = labels.add(full, text=short, tone=tone).astype(np.int32).take(events.name)
+    codes: Ints = by_block(labels.add(full, text=short, tone=tone).astype(np.int32).take, events.name)
     for side, found in ((HOST, ops.host), (DEVICE, ops.device)):
         numbers, examples = distinct(found.op, events.name[found.rows])
         names, op = events.name[found.rows[examples]], op_names[found.op[examples]]

@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.analysis.together import together
 from tfprof_widgets.analysis.trace import loops
 from tfprof_widgets.analysis.trace.labels import LabelMaker, Labels, label_events
 from tfprof_widgets.analysis.trace.tracks import Track, find_tracks, nests
-from tfprof_widgets.arrays import Ints, Picoseconds, distinct, in_threads
+from tfprof_widgets.arrays import Ints, Picoseconds, by_block, distinct, in_threads
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.links import handovers
 from tfprof_widgets.model.loops import nest
@@ -60,8 +59,7 @@ class Timeline:
 
     def places_within(self, from_ps: float, to_ps: float, levels: Ints | None = None) -> Ints:
         firsts, stops = self.within(from_ps, to_ps, levels)
-        sizes = stops - firsts
-        return np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        return np.concatenate([firsts[:0], *map(np.arange, firsts.tolist(), stops.tolist())])
 
     def places_of(self, ids: Ints) -> Ints:
         wanted = np.zeros(len(self.stack), bool)
@@ -69,7 +67,11 @@ class Timeline:
         return np.flatnonzero(wanted.take(self.ids))
 
     def level_of(self, places: Ints) -> Ints:
-        return np.searchsorted(self.levels["stop"].to_numpy(), places, "right")
+        return self._level_by_place.take(places)
+
+    @cached_property
+    def _level_by_place(self) -> Ints:
+        return np.arange(len(self.levels), dtype=np.min_scalar_type(-len(self.levels) - 1)).repeat(self.levels["size"])
 
     def label_of(self, places: Ints) -> Ints:
         return self.stack_labels.take(self.stack.take(self.ids.take(places)))
@@ -156,9 +158,7 @@ def build_timeline(host: Host, offset_ps: int) -> Timeline:
         dtype=np.int64,
     )
     levels = levels.assign(first=levels["size"].cumsum() - levels["size"], stop=levels["size"].cumsum())
-    (stack, examples), sorted_start_ps, sorted_end_ps = together(
-        lambda: distinct(path), lambda: start_ps.take(ids) + offset_ps, lambda: end_ps.take(ids) + offset_ps
-    )
+    stack, examples = distinct(path)
     used, stack_labels = np.unique(label[examples], return_inverse=True)
     return Timeline(
         host=host,
@@ -167,8 +167,8 @@ def build_timeline(host: Host, offset_ps: int) -> Timeline:
         labels=labels.take(used),
         levels=levels,
         ids=ids,
-        start_ps=sorted_start_ps,
-        end_ps=sorted_end_ps,
+        start_ps=by_block(lambda own: start_ps.take(own) + offset_ps, ids),
+        end_ps=by_block(lambda own: end_ps.take(own) + offset_ps, ids),
         self_ps=self_ps,
         parent=parent,
         stack=stack.astype(np.int32),

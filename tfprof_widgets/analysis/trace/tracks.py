@@ -50,7 +50,7 @@ def find_tracks(host: Host, labels: LabelMaker) -> tuple[list[Track], list[Slice
     for plane, own in by_plane.items():
         if plane in devices:
             held = {_usual_name(track) for track in own if _size(track)}
-            missing = (track for track in derived.device_tracks(host, devices[plane], labels) if track[0] not in held)
+            missing = derived.device_tracks(host, devices[plane], labels, held)
             own += [make(devices[plane].name, *track) for track in missing]
         tracks += sorted(
             own, key=lambda track: ([*_LEADING, _usual_name(track)].index(_usual_name(track)), -_size(track))
