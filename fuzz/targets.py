@@ -2,12 +2,14 @@
 
 import gzip
 import io
+import os
 import random
 import tarfile
 import tempfile
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ import numpy as np
 from tests.support import odd
 from tests.support.builder import BF16, Capture, marked_steps
 from tests.support.gpu_host import gpu_host
-from tfprof_widgets import load
+from tfprof_widgets.profile import Profile, load
 from tfprof_widgets.read import hlo
 from tfprof_widgets.read.capture import read_capture
 from tfprof_widgets.read.events import Events
@@ -30,6 +32,8 @@ _DIRECTORY = Path(_SCRATCH.name)
 class Target(NamedTuple):
     run: Callable[[bytes], None]
     seeds: Callable[[], list[bytes]]
+    is_guided: bool = True
+    """Coverage says nothing about how to change a random seed."""
 
 
 def _read_every_stat(events: Events) -> None:
@@ -102,16 +106,27 @@ def _archives() -> list[bytes]:
     return [zipped.getvalue(), tar, *(gzip.compress(tar + bytes(more), mtime=0) for more in (1000, 1600, 9000))]
 
 
-def whole(data: bytes) -> None:
-    """The bytes seed one odd capture, which goes through the model, every table and view, and a comparison."""
+def _odd_profile(data: bytes) -> Profile:
+    """The bytes only seed the capture, so it is always well formed, and reaches the model."""
     source = random.Random(data)
     if source.random() < 0.2:
         (path := _DIRECTORY / "worker.pt.trace.json").write_bytes(odd.odd_torch_trace(source))
-    else:
-        path = odd.odd_capture(source).save(_DIRECTORY)
-    profile = load(path)
-    odd.check_sums(profile)
-    odd.ask_everything(profile, profile if source.random() < 0.5 else gpu_host(6, 1).load(_DIRECTORY / "sound"))
+        return load(path)
+    return load(odd.odd_capture(source).save(_DIRECTORY))
+
+
+def tables(data: bytes) -> None:
+    odd.check_tables(_odd_profile(data))
+
+
+def views(data: bytes) -> None:
+    odd.check_tables(profile := _odd_profile(data))
+    odd.check_views(profile, profile if len(data) % 2 else _sound_profile())
+
+
+@cache
+def _sound_profile() -> Profile:
+    return load(gpu_host(6, 1).save(_DIRECTORY / "sound"))
 
 
 TARGETS = {
@@ -119,5 +134,6 @@ TARGETS = {
     "hlo": Target(hlo_proto, _hlo_protos),
     "json": Target(json_trace, _json_traces),
     "archive": Target(archive, _archives),
-    "whole": Target(whole, lambda: [b"seed"]),
+    "tables": Target(tables, lambda: [os.urandom(8)], is_guided=False),
+    "views": Target(views, lambda: [os.urandom(8)], is_guided=False),
 }

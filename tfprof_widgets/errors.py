@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Iterable
 
-
 _CHOICES_SHOWN = 30
 
 

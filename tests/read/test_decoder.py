@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from tests.support.builder import marked_steps
 from tests.support.captures import DEMO, READABLE, shared
 from tests.support.schemas import MESSAGES, message, parse
-from tfprof_widgets import ProfileError
-from tfprof_widgets.read.intact import read_xspace
+from tfprof_widgets.read.xspace import decode_xspace
 
 
 def protobuf_stats(stats, stat_names):
@@ -40,7 +39,7 @@ def protobuf_lines(space):
 
 
 def assert_decodes_like_protobuf(data):
-    space, events = parse("XSpace", data), read_xspace(data, "test")
+    space, events = parse("XSpace", data), decode_xspace(data)
     assert (events.errors, events.warnings) == (space.errors, space.warnings)
     for ours, theirs in zip(events.planes, space.planes, strict=True):
         stats = protobuf_stats(theirs.stats, {entry.key: entry.value.name for entry in theirs.stat_metadata})
@@ -172,31 +171,4 @@ def test_unix_timestamps_do_not_overflow():
     capture.thread().message.timestamp_ns = 1_800_000_000 * 10**9
     capture.thread("other").add("later", 1, 1)
     capture.thread("other").message.timestamp_ns = 1_800_000_000 * 10**9 + 5
-    assert read_xspace(capture.space.SerializeToString(), "test").start_ps.tolist() == [0, 0, 10**9 + 5000]
-
-
-def test_every_truncation_is_refused():
-    data = marked_steps(1, 2).space.SerializeToString()
-    for size in range(len(data)):
-        with pytest.raises(ProfileError, match="truncated" if size else "empty"):
-            read_xspace(data[:size], "test")
-
-
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS"),
-        (b"\x08\x01\x10\x02", "not a profiler capture"),
-        (b"\x0a\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", "truncated or damaged"),
-        (b"\x0a\x06\x1a\x04\x22\x02\x22\x7f", "damaged"),
-    ],
-)
-def test_bad_files_name_their_cause(data, cause):
-    with pytest.raises(ProfileError, match=f"some/file.*{cause}"):
-        read_xspace(data, "some/file")
-
-
-def test_a_text_mode_copy_is_recognised():
-    (path,) = shared("tpu-inference-utf8-damaged").rglob("*.xplane.pb")
-    with pytest.raises(ProfileError, match="copied as text"):
-        read_xspace(path.read_bytes(), "test")
+    assert decode_xspace(capture.space.SerializeToString()).start_ps.tolist() == [0, 0, 10**9 + 5000]

@@ -105,7 +105,9 @@ def odd_torch_trace(random):
     return json.dumps({"traceEvents": trace.events}).encode()
 
 
-def check_sums(profile):
+def check_tables(profile):
+    for table in TABLES:
+        getattr(profile, table)()
     steps = profile.steps()
     parts = steps[[category.column for category in CATEGORIES]]
     assert parts.sum(axis=1).tolist() == pytest.approx(steps["step_ms"].tolist())
@@ -119,10 +121,8 @@ def check_sums(profile):
             assert sum(rows["total_bytes"].tolist()) == pytest.approx(memory.heap_bytes)
 
 
-def ask_everything(profile, other):
-    """Every table and view, without the nets that turn a failure into a message."""
-    for table in TABLES:
-        getattr(profile, table)()
+def check_views(profile, other):
+    """Without the nets that turn a view's failure into a message."""
     for tab, parameters in every_request(profile):
         encode(TABS[tab].view(profile, **parameters))
     for host in profile.hosts:

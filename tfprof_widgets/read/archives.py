@@ -135,7 +135,9 @@ class Tar(_Archive):
         with self._unpacking(), self._location.open(self._location.root) as file:
             packed = io.BufferedReader(_Counted(file, report), PIECE_BYTES)
             start = packed.peek(8)[:8]
-            unpacked = next((open_(packed) for magic, open_ in _DECOMPRESSORS.items() if start.startswith(magic)), packed)
+            unpacked = next(
+                (open_(packed) for magic, open_ in _DECOMPRESSORS.items() if start.startswith(magic)), packed
+            )
             stream: Any = _Counted(unpacked, self._check_ratio)
             with tarfile.open(fileobj=stream, mode="r|", bufsize=2**16) as archive:
                 for number, member in enumerate(archive):

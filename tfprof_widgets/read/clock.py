@@ -18,9 +18,9 @@ def with_plausible_times(events: Events) -> Events:
     """A clock that is far from zero counts from its first event. Events far from the rest are left out, and said."""
     start_ps, end_ps = events.start_ps, events.end_ps
     # An end precedes its start only by overflowing, and then lies below 0.
-    if not len(events) or (start_ps.min() >= 0 and end_ps.min() >= 0 and end_ps.max() < FURTHEST_PS):
-        if not (start_ps[events.aggregates] > 0).any():
-            return events
+    is_usual = min(start_ps.min(initial=0), end_ps.min(initial=0)) == 0 and end_ps.max(initial=0) < FURTHEST_PS
+    if is_usual and not len(events.aggregates):
+        return events
 
     timed = (events.flags & wire.AGGREGATE) == 0
     middle_ps = np.sort(start_ps[timed])[timed.sum() // 2] if timed.any() else 0

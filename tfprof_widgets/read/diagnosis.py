@@ -6,6 +6,8 @@ import re
 _HEAD_BYTES = 2**16
 _PLANE_NAME = re.compile(rb"/(host|device):")
 _AS_TEXT = "it was damaged by being copied as text. Copy the original again in binary mode."
+_TEXT_MODE_STARTS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, b"\r\n"
+"""An xplane begins with the byte of a line feed."""
 _SIGNS = {
     rb"\s*\Z(?<!\A\n)": "the file is empty. Capture again, and let the profiler stop.",
     rb"version https://git-lfs": "it is a Git LFS pointer, not the capture. Run `git lfs pull`.",
@@ -34,7 +36,7 @@ def not_an_xplane(data: bytes) -> str | None:
     head = data[:_HEAD_BYTES]
     if begins_like_json(head):
         return "it is JSON, but is named like a protobuf. If it is a trace, give it a name that ends in .json."
-    if head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, b"\r\n")) and _PLANE_NAME.search(head.replace(b"\0", b"")):
+    if head.startswith(_TEXT_MODE_STARTS) and _PLANE_NAME.search(head.replace(b"\0", b"")):
         return _AS_TEXT
     if not head.isascii() and _is_utf_8(head) and _PLANE_NAME.search(head) and len(head) > 256:
         return _AS_TEXT  # so many varints are never all valid UTF-8

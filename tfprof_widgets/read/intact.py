@@ -43,8 +43,8 @@ def read_xspace(data: bytes, source: str) -> Events:
     has_planes = bool(_PLANE_NAME.search(data))
     try:
         if has_planes or len(fields) <= limits.MOST[limits.PLANES]:
-            limits.check_count(source, checked(status), limits.NOTES)
-            limits.check_count(source, planes, limits.PLANES)
+            limits.check_count(checked(status), limits.NOTES, source)
+            limits.check_count(planes, limits.PLANES, source)
             events = _decoded(data, fields, source)
             if has_planes or len(events) or (events.errors and not planes and all(map(is_text, events.errors))):
                 return events
@@ -70,7 +70,7 @@ def _before_damage(data: bytes, fields: Ints, position: int, source: str) -> Eve
     fault = "truncated or damaged" + f" in the plane {plane!r}" * bool(plane)
     fault += f", from byte {cut:,} of {len(data):,}"
     with suppress(WireError):
-        limits.check_count(source, int((whole[:, _TAG] == _PLANE).sum()), limits.PLANES)
+        limits.check_count(int((whole[:, _TAG] == _PLANE).sum()), limits.PLANES, source)
         if len(events := _decoded(data[:cut], whole, source)):
             if plane == _LAST_PLANE or data[cut] in _NOTES:
                 effect = "Its events come before that, but the profiler's own warnings may be lost."
@@ -85,7 +85,7 @@ def _decoded(data: bytes, fields: Ints, source: str) -> Events:
     """Lines and names are counted before room is taken for them, and so are events where they may not fit."""
     planes = fields[fields[:, _TAG] == _PLANE, _START:]
     names, lines = _scan(data, planes, _LINE)
-    limits.check_count(source, int(lines.sum()), limits.LINES)
+    limits.check_count(int(lines.sum()), limits.LINES, source)
     needed_bytes = checked(names) * _BYTES_FOR_NAME
     limits.check_memory(source, needed_bytes)
     if not limits.fits(needed_bytes + len(data) // 2 * _BYTES_FOR_EVENT):  # the shortest event has two bytes

@@ -12,8 +12,18 @@ HIGHEST_RATIO = 250
 ANY_RATIO_BYTES = 256 * 2**20
 
 PLANES, LINES, NOTES = "planes", "threads and streams", "errors, warnings and other notes"
-ARGUMENTS, MEMORIES, STAGES = "kinds of argument", "memory allocators", "distinct tf.data stages"
-MOST = {PLANES: 512, LINES: 100_000, NOTES: 10_000, ARGUMENTS: 5_000, MEMORIES: 512, STAGES: 5_000}
+ARGUMENTS, MEMORIES, PIPELINES = "kinds of argument", "memory allocators", "tf.data pipelines"
+STAGES, LEVELS = "tf.data stages within each other", "events under way at once on a thread or stream"
+MOST = {
+    PLANES: 512,
+    LINES: 100_000,
+    NOTES: 10_000,
+    ARGUMENTS: 1_000,
+    MEMORIES: 256,
+    PIPELINES: 1_000,
+    STAGES: 1_000,
+    LEVELS: 5_000,
+}
 """In one host. These are worked on one at a time, unlike events, names and steps, which only memory limits."""
 
 _ALWAYS_FITS_BYTES = 16 * 2**20
@@ -59,8 +69,6 @@ def check_memory(source: str, needed_bytes: int) -> None:
         )
 
 
-def check_count(source: str, count: int, what: str) -> None:
+def check_count(count: int, what: str, source: str = "this capture") -> None:
     if count > MOST[what]:
-        raise refusal(
-            source, f"it has {count:,} {what}, and the limit for one host is {MOST[what]:,}. Capture less at a time."
-        )
+        raise refusal(source, f"it has more than {MOST[what]:,} {what}, the limit for one host. Capture less.")
