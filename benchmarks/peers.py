@@ -1,19 +1,37 @@
-"""Time to the overview beside XProf and xprof-rs: `python -m benchmarks.peers [LOGDIR]`."""
+"""Time to the overview and peak memory beside XProf and xprof-rs. `python -m benchmarks` runs it, on Linux."""
 
-import argparse
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-from benchmarks.inputs import BUILD, recorded
-from tfprof_widgets import list_runs, load
+from benchmarks.inputs import BUILD, Unavailable, file_of, large, public
+from benchmarks.target import Row, at_most
 from tfprof_widgets.cli import DEMO
+
+KERNEL, SUMMARY, RUST, XPROF = "Ours, in a kernel", "`tfprof summary`", "xprof-rs", "XProf"
+
+_IN_KERNEL = r"""
+import re, sys, time
+from tfprof_widgets import load
+
+def answer(path):
+    profile = load(path, progress=lambda done, text: None)
+    return profile, profile.overview(), profile.steps(), profile.op_stats()
+
+def memory_kib(kind):
+    return int(re.search(kind + r":\s*(\d+)", open("/proc/self/status").read())[1])
+
+answer(sys.argv[1])
+before_kib, began = memory_kib("VmRSS"), time.perf_counter()
+kept = answer(sys.argv[2])
+print(time.perf_counter() - began, memory_kib("VmHWM") - before_kib)
+"""
 
 _XPROF = """
 import glob, sys
@@ -27,14 +45,16 @@ _LAUNCHER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
-_Measure = Callable[[Path], tuple[float, float | None]]
-"""Seconds, and the peak megabytes of a whole process."""
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
 
 
-def _install(*packages: str) -> Path:
+def _installed(*packages: str) -> Path:
     """Each peer gets an environment of its own, as their protobufs clash with TensorFlow's."""
     environment = BUILD / packages[0]
     if not environment.exists():
@@ -44,51 +64,103 @@ def _install(*packages: str) -> Path:
     return environment / "bin"
 
 
-def _process(*command: str | Path) -> _Measure:
-    def measure(logdir: Path) -> tuple[float, float]:
-        with tempfile.TemporaryDirectory() as caches:
-            launch = [sys.executable, "-S", "-c", _LAUNCHER, *command, logdir]
-            seconds, peak_mb = subprocess.check_output(launch, env={**os.environ, "TMPDIR": caches}).split()
-        return float(seconds), float(peak_mb)
-
-    return measure
-
-
-def _in_kernel(logdir: Path) -> tuple[float, None]:
-    began = time.perf_counter()
-    profile = load(logdir, progress=lambda done, text: None)
-    profile.overview(), profile.steps(), profile.op_stats()
-    return time.perf_counter() - began, None
+_PROCESS = sys.executable, "-S", "-c", _LAUNCHER
+_COMMANDS: dict[str, Callable[[], list[str | Path]]] = {
+    KERNEL: lambda: [sys.executable, "-c", _IN_KERNEL, DEMO],
+    SUMMARY: lambda: [*_PROCESS, sys.executable, "-m", "tfprof_widgets", "summary"],
+    RUST: lambda: [*_PROCESS, _installed("xprof-rs") / "xprof-rs", "get_overview"],
+    XPROF: lambda: [*_PROCESS, _installed("xprof", "setuptools") / "python", "-c", _XPROF],
+}
+"""Each takes a log directory, and prints seconds and peak KiB."""
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logdir", nargs="?", type=Path)
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
-    logdir = options.logdir or recorded("keras_fit.large")
-    measures = {
-        "ours, in a running kernel": _in_kernel,
-        "ours, `tfprof summary`": _process(sys.executable, "-m", "tfprof_widgets", "summary"),
-        "xprof-rs `get_overview`": _process(_install("xprof-rs") / "xprof-rs", "get_overview"),
-        "XProf `overview_page`": _process(_install("xprof", "setuptools") / "python", "-c", _XPROF),
-    }
-    _in_kernel(DEMO)
-    results: dict[str, list[tuple[float, float | None]]] = {name: [] for name in measures}
-    for _ in range(options.rounds):
-        for name, measure in measures.items():
-            with tempfile.TemporaryDirectory() as directory:  # a fresh copy, so that no tool finds a cached result
-                results[name].append(measure(Path(shutil.copytree(logdir, Path(directory, "logs")))))
-
-    size_mb, events = list_runs(logdir)["size_bytes"].iloc[0] / 1e6, load(logdir).environment()["events"].sum()
-    print(f"{size_mb:.0f} MB, {events:,} events, {os.cpu_count()} cores, {options.rounds} rounds\n")
-    print("| Tool | Median | Range | Against ours in a kernel | Peak memory |\n|---|---|---|---|---|")
-    ours_s = median(seconds for seconds, _ in next(iter(results.values())))
-    for name, runs in results.items():
-        times_s, peak_mb = [seconds for seconds, _ in runs], runs[-1][1]
-        spread, memory = f"{min(times_s):.2f} to {max(times_s):.2f} s", f"{peak_mb:,.0f} MB" if peak_mb else ""
-        print(f"| {name} | {median(times_s):.2f} s | {spread} | {median(times_s) / ours_s:.1f}x | {memory} |")
+def _cost(tool: str, logdir: Path) -> Cost:
+    BUILD.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=BUILD) as directory:  # a fresh copy, so that no tool finds a cached result
+        run = Path(directory, "logs", "plugins", "profile", "run")
+        run.mkdir(parents=True)
+        shutil.copy(file_of(logdir), run)
+        output = subprocess.check_output([*_COMMANDS[tool](), run.parents[2]], env={**os.environ, "TMPDIR": directory})
+    seconds, peak_kib = map(float, output.split())
+    return Cost(seconds, peak_kib * 1024 / 1e6)
 
 
-if __name__ == "__main__":
-    main()
+class Race:
+    """The tools take turns on each capture. Their median costs are printed as they come."""
+
+    def __init__(self, rounds: int, xprof_rounds: int) -> None:
+        self._rounds = dict.fromkeys(_COMMANDS, rounds) | {XPROF: xprof_rounds}
+        self._has_begun = False
+
+    def _run(self, label: str, logdir: Path, *tools: str) -> dict[str, Cost]:
+        if not self._has_begun:
+            self._has_begun = True
+            _cost(SUMMARY, DEMO)  # fills Numba's cache
+            print("| Capture | " + " | ".join(_COMMANDS) + " |\n|---|---|---|---|---|")
+        runs: dict[str, list[Cost]] = {tool: [] for tool in tools}
+        for number in range(max(self._rounds.values())):
+            for tool in tools:
+                if number < self._rounds[tool]:
+                    runs[tool].append(_cost(tool, logdir))
+        costs = {tool: Cost(*map(median, zip(*found, strict=True))) for tool, found in runs.items() if found}
+        cells = [f"{cost.seconds:.2f} s, {cost.peak_mb:,.0f} MB" if cost else "" for cost in map(costs.get, _COMMANDS)]
+        print(f"| {label}, {_size_mb(logdir):.0f} MB | " + " | ".join(cells) + " |", flush=True)
+        return costs
+
+    def loading(self, shapes: Sequence[str]) -> list[Row]:
+        full, tenth, size_mb = {}, {}, {}
+        for shape in shapes:
+            try:
+                logdir = large(shape)
+            except Unavailable as reason:
+                print(f"| {shape} is skipped: {reason} |")
+                continue
+            full[shape], size_mb[shape] = self._run(shape, logdir, *_COMMANDS), _size_mb(logdir)
+            tenth[shape] = self._run(f"A tenth of {shape}", large(shape, tenth=True), KERNEL, RUST)[KERNEL]
+        if not full:
+            return []
+        what = "Running kernel: `load`, `overview`, `steps` and `op_stats`"
+        growth = {shape: max(a / b for a, b in zip(full[shape][KERNEL], tenth[shape], strict=True)) for shape in full}
+        return [
+            _faster(what, 2, full, KERNEL, RUST),
+            *([_faster("The same", 15, full, KERNEL, XPROF)] if self._rounds[XPROF] else []),
+            *_memory("Peak memory above the imports", full, size_mb),
+            at_most("Loading ten times the events: time or memory, whichever grows more", 12, "times", growth),
+        ]
+
+    def huge(self) -> list[Row]:
+        logdir = large("huge")
+        costs = {"huge": self._run("huge", logdir, KERNEL, SUMMARY, RUST)}
+        return [
+            _faster("`tfprof summary` as a whole process, 800 MB", 2, costs, SUMMARY, RUST),
+            *_memory("Peak memory above the imports, 800 MB", costs, {"huge": _size_mb(logdir)}),
+        ]
+
+    def small(self) -> list[Row]:
+        """These have no target. They show where the peers win."""
+        self._run("The demo", DEMO, *_COMMANDS)
+        try:
+            self._run("A GPU capture", public("gpu-cnn-b512-mixed"), *_COMMANDS)
+        except Unavailable as reason:
+            print(f"| A GPU capture is skipped: {reason} |")
+        return []
+
+
+def _size_mb(logdir: Path) -> float:
+    return file_of(logdir).stat().st_size / 1e6
+
+
+def _faster(what: str, times: float, costs: dict[str, dict[str, Cost]], ours: str, peer: str) -> Row:
+    ratios = {shape: each[peer].seconds / each[ours].seconds for shape, each in costs.items()}
+    measured = "; ".join(f"{shape} {ratio:.1f} times" for shape, ratio in ratios.items())
+    target = f"\N{GREATER-THAN OR EQUAL TO} {times:g} times as fast as {peer}"
+    return Row(what, target, measured, min(ratios.values()) >= times)
+
+
+def _memory(what: str, costs: dict[str, dict[str, Cost]], size_mb: dict[str, float]) -> list[Row]:
+    of_file = {shape: each[KERNEL].peak_mb / size_mb[shape] for shape, each in costs.items()}
+    of_peer = {shape: each[KERNEL].peak_mb / each[RUST].peak_mb for shape, each in costs.items()}
+    return [
+        at_most(f"{what}, against the file", 3, "times", of_file),
+        at_most("The same, against xprof-rs", 1, "times", of_peer),
+    ]
