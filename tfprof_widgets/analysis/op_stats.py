@@ -123,13 +123,16 @@ def op_stats(times: Sequence[pd.DataFrame], idle: bool) -> pd.DataFrame:
         by_op = ops.groupby(_KEY)
         sums = by_op[["count", "total_us", "self_us", "steady_self_us"]].sum(min_count=1)
         ops = sums.join(by_op[["eager", "input", "communication"]].any()).reset_index()
-    ops = ops[idle | (ops["count"] > 0)].sort_values(["side", "self_us"], ascending=[True, False], ignore_index=True)
-    count = ops["count"].where(ops["count"] > 0)
-    share = 100 * ops["self_us"] / ops.groupby("side")["self_us"].transform("sum")
+    ops = ops[idle | (ops["count"] > 0)]
+    on_host = (ops["side"].to_numpy(object) == HOST).astype(np.int8)
+    order = np.lexsort((-ops["self_us"].to_numpy(float), on_host))
+    ops, side = ops.take(order).reset_index(drop=True), on_host[order]
+    count = np.where(ops["count"] > 0, ops["count"], np.nan)
+    share = 100 * ops["self_us"] / sums_by(side, ops["self_us"].to_numpy(float), 2)[side]
     return ops.assign(
         rank=np.arange(1, len(ops) + 1),
         mean_us=ops["total_us"] / count,
         mean_self_us=ops["self_us"] / count,
         self_pct=share,
-        cumulative_pct=share.groupby(ops["side"]).cumsum(),
+        cumulative_pct=share.groupby(side).cumsum(),
     )[_COLUMNS]

@@ -43,9 +43,10 @@ def overview(hosts: Sequence[HostSummary], headline: Headline, ops: pd.DataFrame
         figures.append((f"device_{bits}_bit_pct", f"{bits}-bit share of device compute", share))
 
     totals = [("capture_ms", "Capture length", fmean(host.capture_ms for host in hosts))]
+    self_us, is_eager = ops["self_us"].to_numpy(float), ops["eager"].to_numpy(bool) & ~ops["input"].to_numpy(bool)
     for side in (HOST, DEVICE):
-        own = ops[ops["side"] == side]
-        share = percent(own.loc[own["eager"] & ~own["input"], "self_us"].sum(), own["self_us"].sum())
+        own = ops["side"].to_numpy(object) == side
+        share = percent(self_us[own & is_eager].sum(), self_us[own].sum())
         totals.append((f"{side}_eager_pct", f"Eager share of {side} op time", share))
     rows = [(*figure, headline.basis) for figure in figures] + [(*total, _WHOLE_CAPTURE) for total in totals]
     return pd.DataFrame(rows, columns=["figure", "label", "value", "basis"])

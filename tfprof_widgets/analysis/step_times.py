@@ -66,19 +66,22 @@ def past_warm_up(steps: pd.DataFrame) -> "pd.Series[bool]":
     return ~steps["warmup"] | bool(steps["warmup"].all())
 
 
-def headline_steps(steps: pd.DataFrame) -> pd.DataFrame:
+def in_headline(steps: pd.DataFrame) -> Mask:
     """The steady steps of the main phase; failing those, the least unusual ones."""
-    in_phase = steps[steps["phase"] == main_phase(steps["phase"].to_numpy())]
-    choices = in_phase["kind"] == STEADY, ~in_phase["warmup"]
-    return next((in_phase[chosen] for chosen in choices if chosen.any()), in_phase)
+    phase = steps["phase"].to_numpy(object)
+    in_phase: Mask = phase == main_phase(phase)
+    choices = in_phase & (steps["kind"].to_numpy(object) == STEADY), in_phase & ~steps["warmup"].to_numpy(bool)
+    return next((chosen for chosen in choices if chosen.any()), in_phase)
+
+
+def headline_steps(steps: pd.DataFrame) -> pd.DataFrame:
+    return steps[in_headline(steps)]
 
 
 def recurring_steps(steps: pd.DataFrame) -> pd.DataFrame:
     """Those that a longer run would repeat: the headline's, and the slow first ones of epochs."""
-    usual = headline_steps(steps)
-    return steps[
-        steps.index.isin(usual.index) | (steps["kind"] == EPOCH_START) & steps["phase"].isin(usual["phase"][:1])
-    ]
+    phase = steps["phase"].to_numpy(object)
+    return steps[in_headline(steps) | (steps["kind"].to_numpy(object) == EPOCH_START) & (phase == main_phase(phase))]
 
 
 def cycle_activities(steps: pd.DataFrame) -> pd.DataFrame:

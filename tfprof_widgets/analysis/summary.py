@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.op_stats import op_times
-from tfprof_widgets.analysis.step_times import headline_steps, step_times
+from tfprof_widgets.analysis.step_times import in_headline, step_times
 from tfprof_widgets.arrays import PS_PER_MS
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Device
@@ -46,5 +46,5 @@ def summarize(host: Host) -> HostSummary:
         start_unix_ns=trace.start_unix_ns,
         steps=steps,
         whole_capture=host.activities.breakdown_ms(np.array([0]), np.array([trace.end_ps])),
-        ops=op_times(host, headline_steps(steps)["step"].to_numpy()),
+        ops=op_times(host, np.flatnonzero(in_headline(steps))),
     )

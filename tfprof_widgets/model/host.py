@@ -1,10 +1,11 @@
 """The whole model of one host."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Rows
+from tfprof_widgets.arrays import Ints, Picoseconds, Rows
 from tfprof_widgets.model.activity import ActivityMap
 from tfprof_widgets.model.lanes import HOST_LANES
 from tfprof_widgets.model.steps import Steps, find_steps
@@ -22,9 +23,12 @@ class Host:
 
     def step_at(self, rows: Rows) -> Ints:
         """The step that was under way when each event was asked for, or -1."""
-        table = self.steps.table
         time_ps = self.trace.events.start_ps[rows] if self.steps.within_calls else self.trace.issued_ps(rows)
-        return window_at(table["called_ps"].to_numpy(), table["returned_ps"].to_numpy(), time_ps)
+        return window_at(*self._windows_ps, time_ps)
+
+    @cached_property
+    def _windows_ps(self) -> tuple[Picoseconds, Picoseconds]:
+        return self.steps.table["called_ps"].to_numpy(), self.steps.table["returned_ps"].to_numpy()
 
     def step_of(self, rows: Rows) -> Ints:
         """The step that each event belongs to, or -1, as for background work."""

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from tfprof_widgets.arrays import Picoseconds
+from tfprof_widgets.model import loops
 
 _FOREVER_PS = 2**62
 
@@ -20,19 +21,24 @@ class Intervals:
 
     @classmethod
     def covering(cls, start_ps: Picoseconds, end_ps: Picoseconds) -> Intervals:
-        """Starts and ends can be sorted apart: a gap is wherever the n-th end precedes the next start."""
-        if not len(start_ps):
-            return cls(start_ps, end_ps)
-        start_ps, end_ps = np.sort(start_ps, kind="stable"), np.sort(end_ps, kind="stable")  # they come in runs
-        gaps = np.flatnonzero(start_ps[1:] > end_ps[:-1])
-        return cls(start_ps.take(np.append(0, gaps + 1)), end_ps.take(np.append(gaps, -1)))
+        return cls._joined([start_ps], [end_ps])
+
+    @classmethod
+    def _joined(cls, *columns: list[Picoseconds]) -> Intervals:
+        start_ps, end_ps = (np.concatenate(parts).astype(np.int64, copy=False) for parts in columns)
+        start_ps.sort(kind="stable")  # which gains from the runs that they come in
+        end_ps.sort(kind="stable")
+        count = loops.close_up(start_ps, end_ps)
+        start_ps.resize(count, refcheck=False)
+        end_ps.resize(count, refcheck=False)
+        return cls(start_ps, end_ps)
 
     @classmethod
     def union(cls, parts: Iterable[Intervals]) -> Intervals:
         parts = [part for part in parts if len(part.start_ps)] or [cls(np.empty(0, np.int64), np.empty(0, np.int64))]
         if len(parts) == 1:
             return parts[0]
-        return cls.covering(*map(np.concatenate, zip(*((part.start_ps, part.end_ps) for part in parts), strict=True)))
+        return cls._joined([part.start_ps for part in parts], [part.end_ps for part in parts])
 
     def __or__(self, other: Intervals) -> Intervals:
         return self.union([self, other])

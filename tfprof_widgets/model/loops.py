@@ -102,3 +102,18 @@ def trace_origins(parent: Ints, link: Ints, pending: Ints, origin: Ints) -> None
             cause = link[row] if link[row] >= 0 else parent[row]
             unlinked = cause < 0 or (link[row] < 0 and origin[cause] == cause)
             origin[row] = row if unlinked or origin[cause] == _VISITING else origin[cause]
+
+
+@compiled
+def close_up(start_ps: Ints, end_ps: Ints) -> int:
+    """Join the intervals that touch, at the front of the columns, and return their number.
+
+    Starts and ends are sorted apart: a gap is wherever the n-th end precedes the next start.
+    """
+    last = 0
+    for index in range(1, len(start_ps)):
+        if start_ps[index] > end_ps[last]:
+            last += 1
+            start_ps[last] = start_ps[index]
+        end_ps[last] = end_ps[index]
+    return min(last + 1, len(start_ps))

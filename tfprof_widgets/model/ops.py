@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Floats, Ints, Mask, Rows, by_block, distinct, united
+from tfprof_widgets.arrays import Floats, Ints, Mask, Rows, blocks, by_block, distinct, in_threads, united
 from tfprof_widgets.model import pytorch
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.op_names import EAGER_PREFIX, UNKNOWN_TYPE, Op, is_function, parse_op
@@ -46,8 +46,10 @@ class OpEvents:
 
     def of(self, rows: Rows) -> Ints:
         """Each event's op, or -1."""
-        found = np.searchsorted(self.rows, rows)
-        return np.where(np.append(self.rows, -1)[found] == rows, np.append(self.op, -1)[found], -1)
+        if not len(self.rows):
+            return np.full(len(rows), -1)
+        found = np.searchsorted(self.rows, rows).clip(max=len(self.rows) - 1)
+        return np.where(self.rows[found] == rows, self.op[found].astype(np.int64), -1)
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class _OpFinder:
         texts = self.events.names
         read_op = pytorch.host_op if self.events.framework == PYTORCH else _host_op
         used = np.zeros(len(texts), bool)
-        used[names] = True
+        in_threads(lambda block: used.put(names[block], True), blocks(0, len(names)))
         op_of_name = np.full(len(texts), -1, np.int32)
         op_of_name[used] = list(map(self._number, map(read_op, compress(texts, used.tolist()))))
         return by_block(op_of_name.take, names)

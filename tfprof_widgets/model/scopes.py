@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -80,9 +81,10 @@ ARITHMETIC_TYPES = frozenset(
 
 def _split(names: list[str]) -> tuple[Ints, list[str], Mask]:
     """Each name's scope as a number, those scopes, and whether each has an op that is more than a helper."""
-    parts = [name.partition("[")[0].rpartition("/") for name in names]
-    texts = np.array([text for text, _, _ in parts], object)
-    last, lasts = pd.factorize(np.array([last for _, _, last in parts], object))
+    # One flat column, since a tuple kept for each name would keep the garbage collector busy.
+    parts = np.fromiter(chain.from_iterable(name.partition("[")[0].rpartition("/") for name in names), object)
+    texts = parts[::3].copy()
+    last, lasts = pd.factorize(parts[2::3])
     of_an_op, helps = (
         np.array([bool(pattern.match(each)) for each in lasts], bool)[last] for pattern in (_OF_AN_OP, _HELPER)
     )
@@ -109,6 +111,7 @@ def read_scopes(names: list[str]) -> tuple[Ints, list[Scope]]:
     return scope, found
 
 
+@lru_cache(2**12)
 def _word(part: str) -> _Word:
     stem, _, number = part.rpartition("_")
     return _classify(stem if stem and number.isdecimal() else part)

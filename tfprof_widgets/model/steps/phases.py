@@ -93,8 +93,8 @@ def _run(steps: pd.DataFrame, trace: Trace, is_wanted: Callable[[Op], bool]) -> 
     start_ps, end_ps = bounds(steps)
 
     def mark(side: OpEvents, block: slice) -> None:
-        origin = trace.origin.take(side.rows[block][wanted.take(side.op[block])])
-        ran[window_at(start_ps, end_ps, trace.events.start_ps.take(origin[run_starts(origin)]))] = True
+        rows = side.rows[block][wanted.take(side.op[block])]
+        ran[window_at(start_ps, end_ps, trace.issued_ps(rows))] = True
 
     for side in (ops.host, ops.device) if wanted.any() else ():
         in_threads(partial(mark, side), blocks(0, len(side.rows)))

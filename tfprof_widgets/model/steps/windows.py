@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Ints, Mask, Picoseconds, by_block, maxima_by
+from tfprof_widgets.arrays import Ints, Mask, Picoseconds, by_block, maxima_by, run_starts
 from tfprof_widgets.model.trace import Trace
 
 if TYPE_CHECKING:
@@ -52,8 +52,10 @@ def window_at(start_ps: Picoseconds, end_ps: Picoseconds, time_ps: Picoseconds) 
     closed_ps = np.append(end_ps, -1)
 
     def search(own_ps: Picoseconds) -> Ints:
-        window = np.searchsorted(start_ps, own_ps, "right") - 1
-        return np.where(own_ps <= closed_ps.take(window), window, -1)
+        runs = np.flatnonzero(run_starts(own_ps))  # the events of one call share its time
+        once_ps = own_ps.take(runs)
+        window = np.searchsorted(start_ps, once_ps, "right") - 1
+        return np.where(once_ps <= closed_ps.take(window), window, -1).repeat(np.diff(runs, append=len(own_ps)))
 
     return by_block(search, time_ps)
 
