@@ -30,7 +30,7 @@ def memory_kib(kind):
 answer(sys.argv[1])
 before_kib, began = memory_kib("VmRSS"), time.perf_counter()
 kept = answer(sys.argv[2])
-print(time.perf_counter() - began, memory_kib("VmHWM") - before_kib)
+print(time.perf_counter() - began, memory_kib("VmHWM") - before_kib, 0)
 """
 
 _XPROF = """
@@ -44,14 +44,22 @@ sys.exit(not data)
 _LAUNCHER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, code)
 """
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_mb: float
+    exit_code: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.peak_mb:,.0f} MB{self.note}"
+
+    @property
+    def note(self) -> str:
+        return " (it gave no overview)" if self.exit_code else ""
 
 
 def _installed(*packages: str) -> Path:
@@ -71,7 +79,7 @@ _COMMANDS: dict[str, Callable[[], list[str | Path]]] = {
     RUST: lambda: [*_PROCESS, _installed("xprof-rs") / "xprof-rs", "get_overview"],
     XPROF: lambda: [*_PROCESS, _installed("xprof", "setuptools") / "python", "-c", _XPROF],
 }
-"""Each takes a log directory, and prints seconds and peak KiB."""
+"""Each takes a log directory, and prints seconds, peak KiB and an exit code."""
 
 
 def _cost(tool: str, logdir: Path) -> Cost:
@@ -81,8 +89,10 @@ def _cost(tool: str, logdir: Path) -> Cost:
         run.mkdir(parents=True)
         shutil.copy(file_of(logdir), run)
         output = subprocess.check_output([*_COMMANDS[tool](), run.parents[2]], env={**os.environ, "TMPDIR": directory})
-    seconds, peak_kib = map(float, output.split())
-    return Cost(seconds, peak_kib * 1024 / 1e6)
+    seconds, peak_kib, code = map(float, output.split())
+    if code and tool == SUMMARY:
+        raise RuntimeError(f"{tool} failed on {logdir}")
+    return Cost(seconds, peak_kib * 1024 / 1e6, code)
 
 
 class Race:
@@ -103,7 +113,7 @@ class Race:
                 if number < self._rounds[tool]:
                     runs[tool].append(_cost(tool, logdir))
         costs = {tool: Cost(*map(median, zip(*found, strict=True))) for tool, found in runs.items() if found}
-        cells = [f"{cost.seconds:.2f} s, {cost.peak_mb:,.0f} MB" if cost else "" for cost in map(costs.get, _COMMANDS)]
+        cells = [str(costs.get(tool, "")) for tool in _COMMANDS]
         print(f"| {label}, {_size_mb(logdir):.0f} MB | " + " | ".join(cells) + " |", flush=True)
         return costs
 
@@ -120,7 +130,10 @@ class Race:
         if not full:
             return []
         what = "Running kernel: `load`, `overview`, `steps` and `op_stats`"
-        growth = {shape: max(a / b for a, b in zip(full[shape][KERNEL], tenth[shape], strict=True)) for shape in full}
+        growth = {
+            shape: max(full[shape][KERNEL].seconds / cost.seconds, full[shape][KERNEL].peak_mb / cost.peak_mb)
+            for shape, cost in tenth.items()
+        }
         return [
             _faster(what, 2, full, KERNEL, RUST),
             *([_faster("The same", 15, full, KERNEL, XPROF)] if self._rounds[XPROF] else []),
@@ -152,7 +165,7 @@ def _size_mb(logdir: Path) -> float:
 
 def _faster(what: str, times: float, costs: dict[str, dict[str, Cost]], ours: str, peer: str) -> Row:
     ratios = {shape: each[peer].seconds / each[ours].seconds for shape, each in costs.items()}
-    measured = "; ".join(f"{shape} {ratio:.1f} times" for shape, ratio in ratios.items())
+    measured = "; ".join(f"{shape} {ratio:.1f} times{costs[shape][peer].note}" for shape, ratio in ratios.items())
     target = f"\N{GREATER-THAN OR EQUAL TO} {times:g} times as fast as {peer}"
     return Row(what, target, measured, min(ratios.values()) >= times)
 

@@ -1,8 +1,10 @@
 """Names for the kinds of NumPy column that every stage passes around, and how loops over them run."""
 
+import gc
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -45,6 +47,18 @@ def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> 
         return [function(item) for item in items]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(function, items))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """While an object is made for each of many names, the collector would search them all again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def blocks(first: int, stop: int) -> list[slice]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.op_stats import IDLE
-from tfprof_widgets.arrays import Ints, Mask, sums_by
+from tfprof_widgets.arrays import Ints, Mask, collector_paused, sums_by
 from tfprof_widgets.model import scopes
 from tfprof_widgets.model.op_names import DATASET_TYPE, UNKNOWN_TYPE
 from tfprof_widgets.model.scopes import BACKWARD, FORWARD, OPTIMIZER, OTHER
@@ -30,6 +30,7 @@ _KIND_OF_GROUP = {
 """The rows for ops that are in no layer."""
 
 
+@collector_paused()
 def with_layers(ops: pd.DataFrame) -> pd.DataFrame:
     """An op table with each op's `layer` and `part`.
 

@@ -41,11 +41,11 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
             trace.tree.plays(rows, *_COMMUNICATION),
         )
         steady, in_background, communicates = (mask.view(np.uint8) for mask in circumstances)
-        return op.astype(np.int64) * 8 + (steady * 4 + in_background * 2 + communicates)
+        return (steady * 4 + in_background * 2 + communicates).astype(np.int64) * size + op
 
     def side_table(side: str, found: OpEvents, count: Floats | Ints, idle_ps: float) -> pd.DataFrame:
-        self_ps = sums_by(by_block(bins, found.rows, found.op), found.self_ps, 8 * size).reshape(size, 2, 2, 2)
-        own_ps = self_ps.sum(axis=(1, 2, 3))
+        self_ps = sums_by(by_block(bins, found.rows, found.op), found.self_ps, 8 * size).reshape(2, 2, 2, size)
+        own_ps = self_ps.sum(axis=(0, 1, 2))
         total_ps = np.zeros(size, np.int64)
         np.add.at(total_ps, found.op, found.total_ps)
         columns = {  # for the ops, and for idle time
@@ -54,10 +54,10 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
             "count": (count.astype(np.int64), 0),
             "total_us": (total_ps / PS_PER_US, idle_ps / PS_PER_US),
             "self_us": (own_ps / PS_PER_US, idle_ps / PS_PER_US),
-            "steady_self_us": (self_ps[:, 1].sum(axis=(1, 2)) / PS_PER_US, np.nan),
+            "steady_self_us": (self_ps[1].sum(axis=(0, 1)) / PS_PER_US, np.nan),
             "eager": (np.bincount(found.op[found.eager], minlength=size) > 0, False),
-            "input": ((self_ps[:, :, 1].sum(axis=(1, 2)) > own_ps / 2) | is_input_type, False),
-            "communication": (self_ps[..., 1].sum(axis=(1, 2)) > own_ps / 2, False),
+            "input": ((self_ps[:, 1].sum(axis=(0, 1)) > own_ps / 2) | is_input_type, False),
+            "communication": (self_ps[:, :, 1].sum(axis=(0, 1)) > own_ps / 2, False),
         }
         ran = np.flatnonzero(count > 0)
         table = {name: np.append(of_ops[ran], idle)[: 2 * len(ran)] for name, (of_ops, idle) in columns.items()}

@@ -7,7 +7,18 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import Floats, Ints, Mask, Rows, blocks, by_block, distinct, in_threads, united
+from tfprof_widgets.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Rows,
+    blocks,
+    by_block,
+    collector_paused,
+    distinct,
+    in_threads,
+    united,
+)
 from tfprof_widgets.model import pytorch
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.op_names import EAGER_PREFIX, UNKNOWN_TYPE, Op, is_function, parse_op
@@ -102,6 +113,7 @@ class _OpFinder:
         rows, op, is_eager = rows[keep], op[keep], is_eager[keep]
         return self._timed(rows, op, is_eager)
 
+    @collector_paused()
     def _named_ops(self, names: Ints) -> Ints:
         texts = self.events.names
         read_op = pytorch.host_op if self.events.framework == PYTORCH else _host_op

@@ -60,9 +60,9 @@ _HOST_RULES: _Rules = {
     Role.NONE: r"ThreadpoolListener::|Memory(De)?[aA]llocation$|end: ",
     Role.OTHER: r"\$",
     Role.SPAN: r"Keras (epoch \d+|validation)$",
-    Role.INPUT_SEND: r"IteratorGetNext[^:]*:_(Send|Recv)$",
-    Role.INPUT_WAIT: r"(?i:IteratorGetNext)|[^:]*:IteratorGetNext\w*$|Input fetch$",
-    Role.ENQUEUE: r"[^:]*:InfeedEnqueue|(?i:MemcpyH(To|2)D)",
+    Role.INPUT_SEND: r"IteratorGetNext[^:]*+:_(Send|Recv)$",
+    Role.INPUT_WAIT: r"(?i:IteratorGetNext)|[^:]*+:IteratorGetNext\w*$|Input fetch$",
+    Role.ENQUEUE: r"[^:]*+:InfeedEnqueue|(?i:MemcpyH(To|2)D)",
     Role.FUNCTION: r"Eager(Local)?Execute: __(inference|forward|backward)_",
     Role.EAGER: r"Eager(Local)?Execute\b",
     Role.EXECUTION: r"EagerKernelExecute",
@@ -77,8 +77,8 @@ _HOST_RULES: _Rules = {
     Role.PRODUCE: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Produce$",
     Role.CONSUME: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Consume$",
     Role.DATA_FUNCTION: r"InstantiatedCapturedFunction::Run",
-    Role.HOST_COLLECTIVE: r"[^: ]+:Collective(Reduce|Gather|Bcast|AllToAll)\w*$",
-    Role.OP: r"[^: ]+:\w+$",
+    Role.HOST_COLLECTIVE: r"[^: ]++:Collective(Reduce|Gather|Bcast|AllToAll)\w*$",
+    Role.OP: r"[^: ]++:\w+$",
 }
 # These are matched against a category, a space and a name.
 _PYTORCH_RULES: _Rules = {

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +59,8 @@ _RULES = {
     r"|GatherV2|Size|Placeholder|ReadVariableOp|Identity|(?i:add|mul|sub|pow|matmul)|convolution|depthwise|truediv|div_no_nan|transpose"
     r"|strided_slice|concat|split|packed|range|zeros|ones|input|output|update",
 }
-_NAMING = _Word.LAYER, _Word.INSIDE_OP, _Word.OP_OR_LAYER
+_INSIDE_OP = _Word.INSIDE_OP  # an enum's attribute is slow to look up
+_NAMING = _Word.LAYER, _INSIDE_OP, _Word.OP_OR_LAYER
 _WORD = re.compile("|".join(rf"(?P<{word.name}>(?:{pattern})(?:_\d+)*)" for word, pattern in _RULES.items()))
 _JITTED = re.compile(r"\b(?:p?jit|(?:xla_)?pmap)\([^()]*\)")
 _RANDOM = re.compile(r"jit\(_?(threefry|random|normal|uniform|bernoulli)")
@@ -81,10 +81,9 @@ ARITHMETIC_TYPES = frozenset(
 
 def _split(names: list[str]) -> tuple[Ints, list[str], Mask]:
     """Each name's scope as a number, those scopes, and whether each has an op that is more than a helper."""
-    # One flat column, since a tuple kept for each name would keep the garbage collector busy.
-    parts = np.fromiter(chain.from_iterable(name.partition("[")[0].rpartition("/") for name in names), object)
-    texts = parts[::3].copy()
-    last, lasts = pd.factorize(parts[2::3])
+    parts = [name.partition("[")[0].rpartition("/") for name in names]
+    texts = np.array([text for text, _, _ in parts], object)
+    last, lasts = pd.factorize(np.array([last for _, _, last in parts], object))
     of_an_op, helps = (
         np.array([bool(pattern.match(each)) for each in lasts], bool)[last] for pattern in (_OF_AN_OP, _HELPER)
     )
@@ -132,7 +131,7 @@ def _read(text: str) -> Scope:
     part, in_loop, resumes = OTHER, False, False
     for name in text.split("/"):
         word = _word(name)
-        if word is _Word.INSIDE_OP and not is_jax and part != OPTIMIZER:
+        if word is _INSIDE_OP and not is_jax and part != OPTIMIZER:
             break
         if word in _NAMING or (word is _Word.OPTIMIZER and part in (FORWARD, BACKWARD)):
             # A loop's body, a function and a gradient each repeat the scopes around them.

@@ -39,8 +39,8 @@ class Plane:
     """(name, stat) for each stat that an event name carries on behalf of its events."""
     on_events: frozenset[str] = field(default=frozenset(), kw_only=True)
     """The stats that some event carries itself."""
-    skims: bool = field(default=False, kw_only=True)
-    """See `wire.decode_stats`."""
+    skimmed: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """Those of them that can be read with the `skims` of `wire.decode_stats`."""
     _masks: dict[str, Mask] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -55,7 +55,8 @@ class Plane:
 
     def find_stat(self, stat: str, positions: Ints, stat_tag: int, found: Ints) -> None:
         if self._named(stat).any():
-            self._decode(positions, stat_tag, self._named(stat), np.empty((0, 2), np.int64), found)
+            skims = stat_tag == wire.EVENT_STAT and stat in self.skimmed
+            self._decode(positions, stat_tag, self._named(stat), np.empty((0, 2), np.int64), found, skims)
 
     def hashes(self, found: Ints) -> Ints:
         """Equal for equal values of this plane."""
@@ -80,9 +81,11 @@ class Plane:
         self._decode(positions, stat_tag, every, listing, found)
         return listing, found
 
-    def _decode(self, positions: Ints, stat_tag: int, wanted: Mask, listing: Ints, found: Ints) -> int:
+    def _decode(
+        self, positions: Ints, stat_tag: int, wanted: Mask, listing: Ints, found: Ints, skims: bool = False
+    ) -> int:
         view = np.frombuffer(self.data, np.uint8)
-        positions, skims = positions.astype(np.int64, copy=False), self.skims and stat_tag == wire.EVENT_STAT
+        positions = positions.astype(np.int64, copy=False)
         return checked(wire.decode_stats(view, positions, stat_tag, skims, self.stat_ids, wanted, listing, found))
 
     def find_name_stat(self, stat: str) -> Ints:

@@ -140,7 +140,8 @@ def decode_events(
     name_flags: Ints,
     stat_ids: Ints,
     stat_flags: Ints,
-    stats_seen: Mask,
+    last_rows: Ints,
+    repeated: Mask,
     start_ps: Ints,
     end_ps: Ints,
     names: Ints,
@@ -150,6 +151,7 @@ def decode_events(
     """Fill the columns, which have a row for each event of one XLine. Returns what is unusual about it.
 
     The two tables of flags end with an entry for unknown ids. An aggregate lasts from minus its count.
+    Each stat gets the last row that has it, and whether an event has it twice.
     """
     row, unusual = 0, 0
     while position < line_end:
@@ -170,7 +172,9 @@ def decode_events(
                         unusual |= RESTATED_ID
                     stat = np.uint64(_find(stat_ids, stat_id))
                     found_flags |= stat_flags[stat]
-                    stats_seen[stat] = True
+                    if last_rows[stat] == row:
+                        repeated[stat] = True
+                    last_rows[stat] = row
                 elif key == _METADATA_ID:
                     name_id = value
                 elif key == _DURATION:
@@ -200,7 +204,7 @@ def decode_stats(
     A row of `found` is (kind, value, end of the value); a reference becomes an index into `stat_ids`.
     With an empty `listing`, `found` has a row for each message: the last stat wins, and none leaves it
     alone. Otherwise both have a row for each stat as far as there is room, `listing` with (message, stat).
-    With `skims`, the stats are known to be sound and to have one id, so an unwanted one is left after that.
+    With `skims`, the stats are known to be sound, and a message to have one wanted stat at most, so little is parsed.
     """
     count = 0
     for message in range(len(positions)):
@@ -229,6 +233,8 @@ def decode_stats(
                 found[row, 0] = kind
                 found[row, 1] = _find(stat_ids, value) if kind == REF else value
                 found[row, 2] = value_end
+            if skims:
+                break
     return count
 
 

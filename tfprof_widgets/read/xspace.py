@@ -1,5 +1,6 @@
 """The bytes of one `xplane.pb` file into columns."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -72,7 +73,7 @@ def _fill(events: Events, lines: Messages) -> None:
     flags = [_Flags.of(plane) for plane in events.planes]
     first_names = events.first_names
     stats_seen = [np.zeros(len(plane.stat_names), bool) for plane in events.planes]
-    restating = set()
+    repeated = [np.zeros(len(plane.stat_names), bool) for plane in events.planes]
 
     def fill_line(index: int) -> None:
         line = events.lines[index]
@@ -80,7 +81,7 @@ def _fill(events: Events, lines: Messages) -> None:
         start_ps, end_ps, name, found_flags, position = columns = [
             column[line.rows] for column in (events.start_ps, events.end_ps, events.name, events.flags, events.position)
         ]
-        seen = np.zeros(len(plane.stat_names), bool)  # its own, or the cores would fight over it
+        last_rows = np.full(len(plane.stat_names), -1)
         unusual = wire.decode_events(
             view,
             int(lines.starts[index]),
@@ -91,7 +92,8 @@ def _fill(events: Events, lines: Messages) -> None:
             flags[line.plane].of_names,
             plane.stat_ids,
             flags[line.plane].of_stats,
-            seen,
+            last_rows,
+            repeated[line.plane],
             start_ps,
             end_ps,
             name,
@@ -99,9 +101,9 @@ def _fill(events: Events, lines: Messages) -> None:
             position,
         )
         events.line[line.rows] = index
-        stats_seen[line.plane][seen] = True
+        stats_seen[line.plane][last_rows >= 0] = True
         if checked(unusual) & wire.RESTATED_ID:
-            restating.add(line.plane)
+            repeated[line.plane][:] = True
         if unusual & wire.UNSORTED:
             order = np.lexsort((-end_ps, start_ps))
             for column in columns:
@@ -110,5 +112,7 @@ def _fill(events: Events, lines: Messages) -> None:
     longest_first = np.argsort((lines.starts - lines.ends) * (lines.counts > 0))[: np.count_nonzero(lines.counts)]
     in_threads(fill_line, longest_first.tolist())
     for index, plane in enumerate(events.planes):
-        on_events = frozenset(compress(plane.stat_names, stats_seen[index].tolist()))
-        events.planes[index] = replace(plane, on_events=on_events, skims=index not in restating)
+        ids = Counter(compress(plane.stat_names, stats_seen[index].tolist()))
+        twice = set(compress(plane.stat_names, repeated[index].tolist()))
+        skimmed = frozenset(stat for stat, count in ids.items() if count == 1 and stat not in twice)
+        events.planes[index] = replace(plane, on_events=frozenset(ids), skimmed=skimmed)
