@@ -47,7 +47,7 @@ def score(case: Path) -> dict[str, Any]:
 def _report(scores: pd.DataFrame) -> bool:
     by_case = scores.groupby("case", sort=False)
     times = by_case[["step_ms", "predicted_ms", "fixed_ms"]].median()
-    error_pct = 100 * (times["predicted_ms"] / times["fixed_ms"] - 1)
+    error_pct = by_case["error_pct"].median()  # of pairs trained back to back, since a machine's speed drifts
     print("| Case | Planted | First finding right | Step | Predicted | Measured after the fix | Error |")
     print("|---|---|---|---|---|---|---|")
     for name, rounds in by_case:
@@ -69,7 +69,7 @@ def _report(scores: pd.DataFrame) -> bool:
         f"\nThe first finding is the planted cause in {faults['right'].sum()} of {len(faults)} runs of "
         f"{faults['case'].nunique()} faults. {(controls['alarms'] > 0).sum()} of {len(controls)} runs of "
         f"{controls['case'].nunique()} controls raise an alarm.\n{(errors_pct <= TOLERANCE_PCT).sum()} of "
-        f"{len(errors_pct)} predictions are within {TOLERANCE_PCT}% by the medians over rounds, and "
+        f"{len(errors_pct)} predictions are within {TOLERANCE_PCT}% in the median round, and "
         f"{(singly_pct <= TOLERANCE_PCT).sum()} of {len(singly_pct)} single runs are."
     )
     return bool(scores["right"].all() and not scores["alarms"].any() and (errors_pct <= TOLERANCE_PCT).all())

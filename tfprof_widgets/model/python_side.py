@@ -21,4 +21,4 @@ def call_overhead_ms(framework: str) -> float:
 
 def small_ops_in_a_graph(framework: str) -> float:
     """The share of their time on a CPU that is left once they overlap, and are fused, as XLA does more."""
-    return 0.4 if framework == "JAX" else 0.5
+    return 0.4 if framework == "JAX" else 0.6

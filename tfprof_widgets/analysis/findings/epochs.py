@@ -15,7 +15,7 @@ from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.units import duration, share
 
 _VALIDATION_WAITS_PCT = 30
-_BETWEEN_EPOCHS_PCT = 40
+_BETWEEN_EPOCHS_PCT = 30
 _BETWEEN_EPOCHS_MS = 400
 """Less than this matters only in epochs as short as a capture's."""
 _CACHED_VALIDATION = Remedy(
