@@ -176,15 +176,20 @@ def details_of(timeline: Timeline, ids: Ints) -> Block:
         "id": Deltas(ids.astype(np.int32)),
         "step": timeline.step_of(ids).astype(np.int32),
         "stats": {
-            "count": np.bincount(stats.owner, minlength=len(ids)).astype(np.int32),
-            "name": stats.name.astype(np.int32),
-            "value": stats.value.astype(np.int32),
+            "count": _narrowed(np.bincount(stats.owner, minlength=len(ids))),
+            "name": _narrowed(stats.name),
+            "value": _narrowed(stats.value),
             "names": stats.names,
             "values": [stat_text(value) for value in stats.values],
         },
         "causes": {"of": Deltas(effects[led_to].astype(np.int32)), "id": Deltas(causes[led_to].astype(np.int32))},
         "effects": {"of": Deltas(causes[led_from].astype(np.int32)), "id": Deltas(effects[led_from].astype(np.int32))},
     }
+
+
+def _narrowed(numbers: Ints) -> np.ndarray:
+    """Compressing the zeros of wider ones is much of the time that a report takes."""
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
 def stat_text(value: StatValue) -> str:
