@@ -35,7 +35,12 @@ def _worst(shape: str, figures: dict[str, float]) -> dict[str, float]:
 
 
 def _in_jupyterlab(browser: Any, directory: Path, shapes: Sequence[str]) -> list[Row]:
-    first_s, later_s, tabs_s = {}, {}, {}
+    first_s, later_s = {}, {}
+    tabs_s: dict[str, float] = {}
+
+    def run(notebook: Any, cell: int) -> None:
+        painted(notebook.start(cell), "Overview")
+
     with jupyter_server(directory) as jupyter:
         for shape in shapes:
             page = browser.new_page(viewport=_VIEWPORT)
@@ -43,8 +48,8 @@ def _in_jupyterlab(browser: Any, directory: Path, shapes: Sequence[str]) -> list
             notebook = open_in_lab(page, jupyter, "%load_ext tfprof", cell, cell)
             notebook.start(0)
             notebook.evaluate(_WARMED_UP)
-            first_s[shape] = _seconds(lambda notebook=notebook: painted(notebook.start(1), "Overview"))
-            later_s[shape] = _seconds(lambda notebook=notebook: painted(notebook.start(2), "Overview"))
+            first_s[shape] = _seconds(partial(run, notebook, 1))
+            later_s[shape] = _seconds(partial(run, notebook, 2))
             output = notebook.output(2)
             tabs_s |= _worst(shape, {tab: _seconds(partial(visit, output, tab)) for tab in list(TABS)[1:]})
             jupyter.shut_down_kernels(page)
@@ -57,7 +62,11 @@ def _in_jupyterlab(browser: Any, directory: Path, shapes: Sequence[str]) -> list
 
 
 def _in_reports(browser: Any, directory: Path, shapes: Sequence[str]) -> list[Row]:
-    written_s, painted_s, actions_ms = {}, {}, {}
+    written_s, painted_s = {}, {}
+    actions_ms: dict[str, float] = {}
+
+    def write(logdir: Path, path: Path) -> None:
+        load(logdir).export_html(path)
 
     def paint(page: Any, path: Path) -> None:
         page.goto(path.as_uri(), wait_until="commit")
@@ -69,7 +78,7 @@ def _in_reports(browser: Any, directory: Path, shapes: Sequence[str]) -> list[Ro
     for shape in shapes:
         page.close()
         page, path = browser.new_page(viewport=_VIEWPORT), directory / "large.html"
-        written_s[shape] = _seconds(lambda shape=shape, path=path: load(large(shape)).export_html(path))
+        written_s[shape] = _seconds(partial(write, large(shape), path))
         painted_s[shape] = _seconds(partial(paint, page, path))
         actions_ms |= _worst(shape, time_interactions(page))
     return [

@@ -133,7 +133,8 @@ def _bottleneck(host: HostSummary, tables: DataTables, pipeline: dict[Any, Any],
 def _cores_are_full(host: HostSummary, nodes: pd.DataFrame) -> bool:
     """Whether, in steady steps, about as many ops were running as the host has cores."""
     cores = max(stage.number("cpu_budget") for stage in nodes["stage"])
-    may_wait = host.ops["type"].astype("category").str.contains(WAITING_OP)
+    types = host.ops["type"].drop_duplicates()
+    may_wait = host.ops["type"].isin(types[types.str.contains(WAITING_OP)])
     ops = host.ops[(host.ops["side"] == "host") & ~may_wait]
     wall_ms = headline_steps(host.steps)["step_ms"].sum() or host.capture_ms
     return bool(cores and ops["steady_self_us"].sum() / 1e3 >= _CORES_FULL_FROM * cores * wall_ms)

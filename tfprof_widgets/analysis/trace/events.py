@@ -57,9 +57,9 @@ def event_table(timeline: Timeline, places: Ints) -> pd.DataFrame:
         "track": track,
         "name": name,
         "op": op,
-        "start_us": by_block(lambda own: start_ps.take(own) / PS_PER_US, places),
-        "duration_us": by_block(lambda own: (end_ps.take(own) - start_ps.take(own)) / PS_PER_US, places),
-        "self_us": by_block(lambda own: timeline.self_ps.take(own) / PS_PER_US, ids),
+        "start_us": by_block(lambda own: start_ps[own] / PS_PER_US, places),
+        "duration_us": by_block(lambda own: (end_ps[own] - start_ps[own]) / PS_PER_US, places),
+        "self_us": by_block(lambda own: timeline.self_ps[own] / PS_PER_US, ids),
         "step": pd.arrays.IntegerArray(step, step < 0),
         "depth": by_block(np.maximum(timeline.levels["depth"].to_numpy(), 0).take, level),
         "derived": by_block(np.array([each.derived for each in tracks], bool).take, level),
@@ -73,7 +73,9 @@ def _texts(codes: Ints, *choices: Collection[str | None]) -> Iterator[pd.Categor
     is_unused = np.ones(len(choices[0]), bool)
     is_unused[codes] = False
     for texts in choices:
-        numbers, distinct_texts = pd.factorize(np.where(is_unused, None, np.array(texts, object)))
+        used = np.array(texts, object)
+        used[is_unused] = None
+        numbers, distinct_texts = pd.factorize(used)
         order = sorted(range(len(distinct_texts)), key=distinct_texts.tolist().__getitem__)
         kinds = pd.Categorical.from_codes(np.append(np.argsort(order), -1)[numbers], pd.Index(distinct_texts[order]))
         yield pd.Categorical.from_codes(by_block(kinds.codes.take, codes), dtype=kinds.dtype, validate=False)
