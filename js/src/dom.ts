@@ -84,10 +84,14 @@ export function prose(text: string): Child[] {
 /** Both ends of a long name tell most, so it is the first part that gives way. */
 export function cutInTheMiddle(name: string): HTMLElement[] {
   const cut = Math.max(name.length - NAME_TAIL, 0);
-  return [h("span", { class: "head" }, name.slice(0, cut)), h("span", {}, name.slice(cut))];
+  return [h("span", { class: "gives-way" }, name.slice(0, cut)), h("span", {}, name.slice(cut))];
 }
 
+/** A single choice is only named. */
 export function select(label: string, choices: [string, string][], value: string, change: (value: string) => void) {
+  if (choices.length === 1) {
+    return h("span", { class: "field" }, label, h("span", { class: "head", title: choices[0][1] }, choices[0][1]));
+  }
   const options = choices.map(([choice, text]) => h("option", { value: choice, selected: choice === value }, text));
   const input: HTMLSelectElement = h("select", { "aria-label": label, change: () => change(input.value) }, ...options);
   return h("label", { class: "field" }, label, input);

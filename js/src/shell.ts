@@ -116,18 +116,17 @@ function selectors(store: Store, source: Source, status: HTMLElement, signal: Ab
   const update = () => {
     const { runs, hosts } = store.get("_outline");
     const named = (names: string[]) => names.map((name): [string, string] => [name, name]);
-    const hostChoices =
-      hosts.length > 1 ? [["", `All ${hosts.length} hosts`] as [string, string], ...named(hosts)] : named(hosts);
-    element.replaceChildren(
-      select("Run", named(runs), store.get("run"), openRun),
-      select("Host", hostChoices, store.get("host") ?? "", (host) =>
+    element.replaceChildren(select("Run", named(runs), store.get("run"), openRun));
+    if (hosts.length === 1) return;
+    element.append(
+      select("Host", [["", `All ${hosts.length} hosts`], ...named(hosts)], store.get("host") ?? "", (host) =>
         store.set({ host: host || null, memory: null, pipeline: null, _selected: { tab: "", rows: [] } }),
       ),
     );
   };
   const showHost = () => {
-    const input = element.querySelectorAll("select")[1];
-    if (input.length > 1) input.value = store.get("host") ?? "";
+    const input = element.querySelector<HTMLSelectElement>('select[aria-label="Host"]');
+    if (input) input.value = store.get("host") ?? "";
   };
   store.watch(["_outline", "run"], update, signal);
   store.watch(["host"], showHost, signal);

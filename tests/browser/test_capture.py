@@ -48,7 +48,7 @@ def test_the_dialog_samples_a_running_process_and_opens_the_new_run(open_noteboo
         expect(dialog.locator("progress")).to_be_visible()
         expect(output.locator(".leads")).to_be_visible()
         (first,) = list_runs(tmp_path / "logs")["run"]
-        expect(output.get_by_label("Run", exact=True)).to_have_value(first)
+        expect(output.locator(".selectors")).to_contain_text(first)
         assert load(tmp_path).events(name="$").empty
 
         expect(dialog).to_be_hidden()

@@ -18,15 +18,14 @@ if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
 
 _PIPELINE_COLUMNS = (
-    Column("host", "Host"),
     Column("label", "Pipeline"),
     Column("side", "Side"),
+    Column("waited_pct", "Waited for", "pct", "The share of its steps' time, without warm-up", bar=True),
     Column("min_us", "Min", "us", "The time that one call took"),
     Column("mean_us", "Mean", "us"),
     Column("max_us", "Max", "us"),
     Column("calls", "Calls", "count"),
     Column("slow_calls", "Slow calls", "count", "Over 50 \N{MICRO SIGN}s"),
-    Column("waited_pct", "Waited for", "pct", "The share of its steps' time, without warm-up", bar=True),
 )
 _OP_COLUMNS = (
     Column("name", "Slowest ops in its function", "name"),
@@ -59,7 +58,7 @@ def data(profile: Profile, host: str | None = None, pipeline: str | None = None)
     own = bottlenecks[(bottlenecks["host"] == chosen["host"]) & (bottlenecks["pipeline"] == chosen["pipeline"])]
     table = blocks.table(
         pipelines.assign(pipeline=pipelines["key"]),
-        _PIPELINE_COLUMNS,
+        [*[Column("host", "Host")] * several_hosts, *_PIPELINE_COLUMNS],
         "Pipelines",
         link={"tab": "tf.data"},
         link_columns=["pipeline"],

@@ -33,7 +33,7 @@ def idle_cards(idle: pd.DataFrame) -> list[Block]:
     idle_ms, window_ms = causes["idle_ms"].sum(), devices["window_ms"].mean()
     legend = [LegendEntry(chart.BUSY, share(percent(window_ms - idle_ms, window_ms)), chart.BUSY_COLOR)] + [
         LegendEntry(cause.label, share(percent(cause.idle_ms, window_ms)), chart.CAUSE_COLORS[cause.cause])
-        for cause in causes.to_records(index=False)
+        for cause in sorted(causes.to_records(index=False), key=lambda cause: list(CAUSES).index(cause.cause))
     ]
     if len(working) < len(idle):
         legend.append(

@@ -40,7 +40,7 @@ def input_pipeline(profile: Profile, host: str | None = None) -> Block:
         by_step = steps.step_time_block(headline.slowest, profile.plot.input_time(host))
         shown += [
             _figures(summary),
-            blocks.card("Device side: step time and input", by_step, span=7 if several or len(ops) else 12),
+            blocks.card("Step time and input", by_step, span=7 if several or len(ops) else 12),
         ]
         if several:
             spread = blocks.chart(profile.plot.input_range(host), "Input time across workers")

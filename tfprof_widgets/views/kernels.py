@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -71,9 +72,15 @@ def kernels(profile: Profile, host: str | None = None, top_kernels: int = TOP_KE
     )
 
 
+def _recorded(columns: Sequence[Column], table: pd.DataFrame) -> list[Column]:
+    """Profilers differ in what they record of a kernel."""
+    return [column for column in columns if (table[column.key].dropna() != "").any()]
+
+
 def _gpu_kernels(table: pd.DataFrame, count: int) -> list[Block]:
     total_us, eligible_us = table["total_us"].sum(), tensor_core_time(table)
     of_eligible = {key: share(percent(time_us, sum(eligible_us.values()))) for key, time_us in eligible_us.items()}
+    uses = {"used": "Uses them", "missed": "Misses them", "unknown": "Unknown"} if any(eligible_us.values()) else {}
     figures = blocks.figures(
         "Kernels",
         Figure(
@@ -86,17 +93,7 @@ def _gpu_kernels(table: pd.DataFrame, count: int) -> list[Block]:
             share(percent(sum(eligible_us.values()), total_us)),
             "of kernel time",
         ),
-        Figure("Uses them", of_eligible["used"], "of eligible time"),
-        Figure(
-            "Misses them",
-            of_eligible["missed"],
-            "of eligible time",
-        ),
-        Figure(
-            "Unknown",
-            of_eligible["unknown"],
-            "of eligible time",
-        ),
+        *(Figure(label, of_eligible[key], "of eligible time") for key, label in uses.items()),
     )
     choice = blocks.choice(
         "top_kernels", "Show", {number: f"top {number}" for number in sorted({*TOP_KERNELS, count})}, count
@@ -112,7 +109,7 @@ def _gpu_kernels(table: pd.DataFrame, count: int) -> list[Block]:
     )
     rows = blocks.table(
         table.assign(short_name=table["name"].map(short_kernel_name)),
-        _KERNEL_COLUMNS,
+        _recorded(_KERNEL_COLUMNS, table),
         "Kernels",
         file_name="kernel_stats.csv",
         selectable=True,
@@ -129,7 +126,7 @@ def _gpu_kernels(table: pd.DataFrame, count: int) -> list[Block]:
 
 def _instructions(profile: Profile, host: str | None, table: pd.DataFrame) -> list[Block]:
     has_rates = bool((table["flops"] > 0).any())
-    columns = [*_HLO_COLUMNS, *_RATE_COLUMNS * has_rates, *_ORIGIN_COLUMNS]
+    columns = _recorded([*_HLO_COLUMNS, *_RATE_COLUMNS * has_rates, *_ORIGIN_COLUMNS], table)
     by_category = shares.slices(table, "category", "self_us", label=lambda category: category or "unknown")
     ring = shares.ring_block(by_category, "XLA time by category", {"tab": "Kernels"}, "category")
     roofline = (

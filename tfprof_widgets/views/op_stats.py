@@ -17,13 +17,13 @@ _COLUMNS = (
     Column("side", "Side"),
     Column("type", "Type"),
     Column("name", "Name", "name"),
-    Column("count", "Count", "count", "On a device: how often its most frequent kernel ran"),
-    Column("total_us", "Total", "us", "Including the ops that ran inside it"),
-    Column("mean_us", "Mean", "us"),
     Column("self_us", "Self", "us", "Without the ops that ran inside it"),
-    Column("mean_self_us", "Mean self", "us"),
     Column("self_pct", "Share", "pct", "Of all self time on its side", bar=True),
     Column("cumulative_pct", "Cumulative", "pct", "This op and those above it on its side"),
+    Column("count", "Count", "count", "On a device: how often its most frequent kernel ran"),
+    Column("mean_self_us", "Mean self", "us"),
+    Column("total_us", "Total", "us", "Including the ops that ran inside it"),
+    Column("mean_us", "Mean", "us"),
     Column("eager", "Eager", "flag", "Python ran it directly at least once, outside any graph or compiled function"),
 )
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _TOP_OPS = 10
 _TOP_PLACES = 5
+_FEW_CATEGORIES = 4
 _WORTH_BREAKING_DOWN = 0.05
 _SOURCES = {
     "marker": "from markers",
@@ -57,7 +58,7 @@ def overview(profile: Profile, host: str | None = None, *, charts: bool = True) 
             *findings.ranked(profile.findings(host)),
             _figures(value, headline.basis, environment),
             by_step,
-            blocks.card("Breakdown", _breakdown(value), note=headline.basis, span=5),
+            blocks.card("Breakdown", *_breakdown(value, explain=charts), note=headline.basis, span=5),
             blocks.card("Whole capture", whole_capture, note=_costs(parts)),
             _other_time(profile, host),
             _top_ops(profile.op_stats(host=host), why_no_ops(profile, host)),
@@ -118,9 +119,13 @@ def _figures(value: dict[Any, float], basis: str, environment: pd.DataFrame) -> 
     return blocks.figures("Overview", *items, Figure("Capture", duration(value["capture_ms"]), events))
 
 
-def _breakdown(value: dict[Any, float]) -> Block:
+def _breakdown(value: dict[Any, float], *, explain: bool) -> list[Block]:
+    """The categories that took time. Where they are few, their definitions fit below them."""
+    shown = [each for each in CATEGORIES if value[f"{each.key}_ms"] > 0]
+    if not shown:
+        return [blocks.empty("No time was recorded.")]
     table = pd.DataFrame(
-        [(each.label, *(value[f"{each.key}_{part}"] for part in ("ms", "std_ms", "pct"))) for each in CATEGORIES],
+        [(each.label, *(value[f"{each.key}_{part}"] for part in ("ms", "std_ms", "pct"))) for each in shown],
         columns=["category", "mean_ms", "std_ms", "share_pct"],
     )
     columns = [
@@ -129,16 +134,18 @@ def _breakdown(value: dict[Any, float]) -> Block:
         *([Column("std_ms", "Deviation", "ms", "Sample standard deviation")] * (value["steps"] > 1)),
         Column("share_pct", "Share", "pct", bar=True),
     ]
-    colors = [CATEGORY_COLORS[category.key] for category in CATEGORIES]
-    return blocks.table(
+    colors = [CATEGORY_COLORS[category.key] for category in shown]
+    rows = blocks.table(
         table,
         columns,
         "Step time by category",
         colors=colors,
-        hints=[category.definition for category in CATEGORIES],
+        hints=[category.definition for category in shown],
         link={"tab": "Trace"},
         link_columns=["category"],
     )
+    explained = shown if explain and len(shown) <= _FEW_CATEGORIES else []
+    return [rows, *(blocks.text(f"{each.label}: {each.definition}") for each in explained)]
 
 
 def _costs(parts: pd.DataFrame) -> str:
@@ -152,7 +159,7 @@ def _top_ops(ops: pd.DataFrame, why_none: str) -> Block:
     columns = [
         Column("self_pct", "Self time", "pct", f"Share of all {side} op time", bar=True),
         Column("cumulative_pct", "Cumulative", "pct"),
-        Column("type", "Category"),
+        Column("type", "Type"),
         Column("name", "Name", "name"),
     ]
     title = f"Top {_TOP_OPS} {side} ops"
@@ -165,12 +172,13 @@ def _top_ops(ops: pd.DataFrame, why_none: str) -> Block:
 def _environment(hosts: pd.DataFrame) -> Block:
     cores, active = int(hosts["device_cores"].sum()), int(hosts["active_cores"].sum())
     items = {
-        "Hosts": str(hosts["host"].iloc[0]) if len(hosts) == 1 else f"{len(hosts):,}",
+        **({"Host": str(hosts["host"].iloc[0])} if len(hosts) == 1 else {"Hosts": f"{len(hosts):,}"}),
         "Framework": ", ".join(hosts["framework"].unique()),
         "Device type": ", ".join(hosts["device_type"].unique()),
-        "Device cores": f"{cores:,}" + (f" ({active:,} with events)" if active < cores else "") if cores else "none",
-        "Events": f"{hosts['events'].sum():,}",
     }
+    if cores:
+        items["Device cores"] = f"{cores:,}" + f" ({active:,} with events)" * (active < cores)
+    items["Events"] = f"{hosts['events'].sum():,}"
     if hosts["started"].notna().any():
         items["Captured"] = f"{hosts['started'].min():%Y-%m-%d %H:%M} UTC"
     return blocks.facts(items)

@@ -39,7 +39,7 @@ def pod(profile: Profile, host: str | None = None) -> Block:
         _figures(steady, profile.environment(host)),
         blocks.card("Workers in one step", by_step),
     ]
-    if workers["worker"].nunique() > 1:
+    if comparable(workers)["worker"].nunique() > 1:
         heat = blocks.chart(
             profile.plot.stragglers(host),
             "Lateness by worker and step",
@@ -76,10 +76,13 @@ def _figures(steady: pd.DataFrame, hosts: pd.DataFrame) -> Block:
     silent = int((hosts["device_cores"] - hosts["active_cores"]).sum())
     where = f"on {counted(len(hosts), 'host')}" + f"; {counted(silent, 'device')} recorded nothing" * bool(silent)
     total_ms, hidden_ms = comparable(steady)[["collective_total_ms", "collective_overlap_ms"]].mean()
+    shares = [
+        Figure("Overlaps compute", share(percent(hidden_ms, total_ms)), "of collective time"),
+        Figure("Exposed", share(percent(total_ms - hidden_ms, steady["step_ms"].mean())), "of step time"),
+    ]
     return blocks.figures(
         "Pod",
         Figure("Workers", f"{steady['worker'].nunique():,}", where),
         Figure("Collective time", duration(total_ms) if total_ms else "none", "for a worker in a step"),
-        Figure("Overlaps compute", share(percent(hidden_ms, total_ms)), "of collective time"),
-        Figure("Exposed", share(percent(total_ms - hidden_ms, steady["step_ms"].mean())), "of step time"),
+        *shares * bool(total_ms),
     )

@@ -41,6 +41,7 @@ def new_figure(traces: list[Any], height: int, **layout: Any) -> go.Figure:
         "gridcolor": GRID_COLOR,
         "zeroline": False,
         "ticks": "",
+        "ticklabelstandoff": 3,
         "automargin": True,
         "title": {"standoff": 8, "font": {"size": 12}},
     }

@@ -41,7 +41,7 @@ export function drawFrames({ chart, opening, steps, y, text, labels }: Frames, c
   return h(
     "div",
     { class: "stacked" },
-    h("div", { class: "controls" }, h("span", { class: "field" }, "Step", output), slider),
+    h("div", { class: "controls" }, h("span", { class: "field" }, "Step", output), steps.length > 1 && slider),
     plot,
   );
 }

@@ -61,7 +61,7 @@ def memory_figure(timeline: pd.DataFrame, steps: pd.DataFrame) -> go.Figure:
         )
         for column, (name, color) in _BANDS.items()
     ]
-    line = {"width": 1, "shape": "hv", "color": "rgba(61, 127, 217, 0.75)"}
+    line = {"width": 1, "shape": "hv", "color": "rgba(61, 127, 217, 0.45)"}
     traces.append(
         go.Scatter(
             x=x,

@@ -82,8 +82,11 @@ def frames(pod: pd.DataFrame) -> dict[str, Any]:
 
 
 def lateness(pod: pd.DataFrame) -> go.Figure:
-    names, axis = _worker_axis(pod)
+    """Of the workers that compute."""
     late_pct = grid(pod.assign(late_pct=100 * pod["late_ms"].clip(lower=0) / pod["step_ms"]), "late_pct")
+    if late_pct.notna().any(axis=None):
+        late_pct = late_pct.dropna(axis="columns", how="all")
+    names, axis = _worker_axis(pod[pod["worker"].isin(late_pct.columns)])
     gap = 1 if max(late_pct.shape) <= 100 else 0
     heat = go.Heatmap(
         z=late_pct.to_numpy(np.float32).T,
@@ -98,7 +101,7 @@ def lateness(pod: pd.DataFrame) -> go.Figure:
         hoverongaps=False,
         hovertemplate="%{y}, step %{x}: late by %{z:.0f}% of the step<extra></extra>",
     )
-    steps = step_axis(int(late_pct.index.max()) + 1 if len(late_pct) else 0)
+    steps = step_axis(int(late_pct.index.max()) + 1 if len(late_pct) else 0) | {"range": None}
     return new_figure(
         [heat],
         70 + min(max(26 * len(names), 60), 540),

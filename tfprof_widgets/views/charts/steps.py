@@ -76,7 +76,7 @@ def step_time(steps: pd.DataFrame, categories: list[Category] | None = None) -> 
 
 
 def step_axis(count: int) -> dict[str, Any]:
-    ticks = {"tickformat": "d", "dtick": 1 if count < 12 else None}
+    ticks = {"tickformat": "d", "tickvals": list(range(count)) if count < 12 else None}
     return {"title": {"text": "Step"}, "range": [-0.6, max(count, 6) - 0.4], **ticks}
 
 
