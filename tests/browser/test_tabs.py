@@ -133,7 +133,23 @@ def test_256_workers_by_slider_and_heat_map(open_report, tmp_path):
     assert plotted(page, "plot.data[0].y[0]") == 15
     hover_over(page, page.locator(".nsewdrag:visible").first, x=167.6 / 256.2)
     expect(page.locator(".hoverlayer:visible").first).to_contain_text("bottleneck: Device compute")
-    hover_over(page, page.locator(".nsewdrag:visible").last, x=1.6 / 6.2)
+    hover_over(page, page.locator(".nsewdrag:visible").last, x=1.5 / 6)
     page.mouse.down()
     page.mouse.up()
     expect(page.get_by_role("slider", name="Step")).to_have_value("1")
+
+
+def test_the_heat_map_has_only_the_steps_and_workers_that_ran(open_report, tmp_path):
+    capture = all_reduce([10, 17], 17, steps=1)
+    capture.stream(2)
+    heat_map = open_report(capture.load(tmp_path), "Pod").get_by_role("region", name="Stragglers")
+    expect(heat_map.locator(".xtick")).to_have_text(["0"])
+    expect(heat_map.locator(".ytick")).to_have_text(["GPU:0", "GPU:1"])
+
+
+def test_a_device_without_work_in_the_opening_step_starts_folded(open_report, tmp_path):
+    capture = all_reduce([10], 10, steps=5)
+    capture.stream(1).add("gemm", 100, 1)
+    page = open_report(capture.load(tmp_path), "Trace")
+    for device, expanded in (("GPU:0", "true"), ("GPU:1", "false")):
+        expect(page.get_by_role("button", name=device, exact=True)).to_have_attribute("aria-expanded", expanded)

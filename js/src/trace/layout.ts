@@ -138,7 +138,8 @@ function findSections(trace: HostTrace, severalHosts: boolean): Section[] {
   const seen = new Map<string, number>();
   tracks.forEach(({ section: key, name: fullName, idle, usualDepth }, number) => {
     const name = severalHosts ? `${trace.host} ${key}`.trim() : key;
-    const section = sections.get(key) ?? { kind: "section", name, collapsed: false, tracks: [] };
+    const section = sections.get(key) ?? { kind: "section", name, collapsed: Boolean(key), tracks: [] };
+    section.collapsed &&= idle;
     sections.set(key, section);
     // A thread's id tells a reader less than its place in the pool.
     const pool = fullName.replace(/\/-?\d+$/, "");

@@ -1,0 +1,41 @@
+"""Layout and accessibility, in both themes and at both ends of the supported widths."""
+
+import pytest
+
+from tests.support.audit import AXE, layout_faults, serious_violations
+from tests.support.browser import charts_drawn
+from tests.support.builder import marked_steps
+from tests.support.gpu_host import gpu_host
+from tfprof_widgets import compare
+
+pytestmark = pytest.mark.skipif(not AXE.exists(), reason="axe-core is missing: run `npm ci` in js/")
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    before, after = (
+        gpu_host(6, 3, names=3, wait_ms=wait_ms).load(tmp_path_factory.mktemp("run")) for wait_ms in (2, 4)
+    )
+    return {"dashboard": before, "comparison": compare(before, after)}
+
+
+@pytest.mark.parametrize("kind", ["dashboard", "comparison"])
+@pytest.mark.parametrize(("theme", "width"), [("light", 700), ("dark", 1400)])
+def test_no_tab_has_a_fault(open_report, page, reports, kind, theme, width):
+    page.emulate_media(color_scheme=theme)
+    page.set_viewport_size({"width": width, "height": 900})
+    root, faults = open_report(reports[kind]).locator(f".root[data-theme={theme}]"), {}
+    for tab in root.get_by_role("tab").all():
+        tab.click()
+        charts_drawn(page)
+        assert root.locator(".empty:visible").all_inner_texts() == []
+        faults[tab.inner_text()] = layout_faults(root) + serious_violations(root)
+    assert {tab: found for tab, found in faults.items() if found} == {}
+
+
+def test_the_checks_see_into_the_dashboard(open_report, tmp_path):
+    root = open_report(marked_steps(10).load(tmp_path)).locator(".root")
+    root.locator(".figures .value").first.evaluate("value => { value.style.color = '#eee' }")
+    root.locator(".facts").evaluate("facts => { facts.style.width = '3000px' }")
+    assert "overflows: Run environment" in layout_faults(root)
+    assert [violation.partition(":")[0] for violation in serious_violations(root)] == ["color-contrast"]
