@@ -4,11 +4,18 @@ from playwright.sync_api import expect
 
 from tests.browser.test_report import rows_of
 from tests.support.builder import Capture, marked_steps
-from tests.support.captures import DEMO
 from tests.support.timeline import TimelineOnScreen
-from tfprof_widgets import load
-from tfprof_widgets.units import duration
 from tfprof_widgets.views.definitions import FIGURES
+
+
+def python_between_calls():
+    capture = Capture()
+    for step in range(6):
+        capture.thread().step(step, 40 * step, 40)
+        for function, start_ms in (("forward", 0), ("update", 35)):
+            capture.thread().call(function, 40 * step + start_ms, 5)
+            capture.thread().add(f"{function}/MatMul:MatMul", 40 * step + start_ms, 5)
+    return capture
 
 
 def pasted(page):
@@ -17,12 +24,11 @@ def pasted(page):
     return page.locator("textarea").input_value()
 
 
-def test_a_finding_has_its_gain_and_code_to_copy(open_report):
-    profile = load(DEMO)
+def test_a_finding_has_its_gain_and_code_to_copy(open_report, tmp_path):
+    profile = python_between_calls().load(tmp_path)
     page, finding = open_report(profile), profile.findings().iloc[0]
-    expect(page.locator(".leads .gain b")).to_contain_text(f"{finding['gain_pct']:.0f}%")
     expect(page.locator(".leads .gain")).to_contain_text(
-        f"\N{RIGHTWARDS ARROW} {duration(finding['predicted_step_ms'])}"
+        "75%. 40.0 ms \N{RIGHTWARDS ARROW} 10.0 ms: 30.0 ms less a step"
     )
     expect(page.locator(".leads pre")).to_have_text(finding["code"])
     page.locator(".leads").get_by_role("button", name="Copy this code").click()
@@ -48,13 +54,7 @@ def test_one_definition_is_open_at_a_time(open_report, tmp_path):
 
 
 def test_time_without_ops_has_its_place_and_leads_to_the_trace(open_report, tmp_path):
-    capture = Capture()
-    for step in range(6):
-        capture.thread().step(step, 40 * step, 40)
-        for function, start_ms in (("forward", 0), ("update", 35)):
-            capture.thread().call(function, 40 * step + start_ms, 5)
-            capture.thread().add(f"{function}/MatMul:MatMul", 40 * step + start_ms, 5)
-    page = open_report(capture.load(tmp_path))
+    page = open_report(python_between_calls().load(tmp_path))
     row = rows_of(page, "Time without ops").first
     expect(row.get_by_role("gridcell")).to_have_text(["between forward and update", "30.0 ms", "30.0 ms", "75.0%"])
     row.click()

@@ -8,6 +8,7 @@ from tests.analysis.test_memory import replayed
 from tests.analysis.test_pod import all_reduce
 from tests.browser.test_report import hover_over, rows_of
 from tests.support.browser import charts_drawn
+from tests.support.builder import marked_steps
 from tests.support.captures import DEMO, shared_profile
 from tests.support.timeline import TimelineOnScreen
 from tfprof_widgets import load
@@ -153,3 +154,17 @@ def test_a_device_without_work_in_the_opening_step_starts_folded(open_report, tm
     page = open_report(capture.load(tmp_path), "Trace")
     for device, expanded in (("GPU:0", "true"), ("GPU:1", "false")):
         expect(page.get_by_role("button", name=device, exact=True)).to_have_attribute("aria-expanded", expanded)
+
+
+def test_unknown_figures_are_not_shown_as_zero(open_report, tmp_path):
+    page = open_report(marked_steps(10, 10, op="MatMul:MatMul").load(tmp_path))
+    for tab, why in (("Input pipeline", "no tf.data events"), ("Layers", "No op has a layer's name")):
+        page.get_by_role("tab", name=tab).click()
+        expect(page.get_by_role("tabpanel")).to_contain_text(why)
+        expect(page.get_by_role("tabpanel").locator(".figures, .chart")).to_have_count(0)
+
+
+def test_the_little_work_that_was_recorded_is_not_blamed_for_a_long_wait(open_report):
+    verdict = open_report(shared_profile("gpu-colab-input-bound"), "Input pipeline").locator(".message:visible")
+    expect(verdict).to_contain_text("input-bound")
+    expect(verdict).not_to_contain_text("Enqueuing")

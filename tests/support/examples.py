@@ -50,6 +50,7 @@ def _run(page, shell, given):
     for example in examples_of(page):
         if example.why_not_run:
             continue
+        assert "://" not in example.code, f"An example of {page.name} names a URL, so mark it as not run."
         if example.language == "python":
             shell.run_cell(example.code).raise_error()
         else:

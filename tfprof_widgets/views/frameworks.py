@@ -17,6 +17,12 @@ _RECORDING_OPS = {
     "JAX": "Ops are recorded at `host_tracer_level=2`, the default, and above.",
     "PyTorch": "They are recorded when the profiler's `activities` include `ProfilerActivity.CPU`.",
 }
+_NAMING_LAYERS = {
+    "TensorFlow": "Eager ops have no scope: run the step in a `tf.function`, without `run_eagerly`. Keras names its "
+    "layers; name other code with `tf.name_scope`.",
+    "JAX": "Flax names its layers; name other code with `jax.named_scope`.",
+    "PyTorch": "PyTorch's ops carry no scopes. What you wrap in `record_function` is in the Trace tab.",
+}
 _NO_TF_DATA = (
     "The capture has no tf.data events. They are missing when the data comes from elsewhere, such as a NumPy or "
     "PyTorch loader, or with `host_tracer_level` below 2. Time spent in another loader counts as Python, not as input."
@@ -40,6 +46,11 @@ def how_to_mark_steps(profile: Profile, host: str | None) -> str:
 def why_no_ops(profile: Profile, host: str | None) -> str:
     recording = _RECORDING_OPS.get(framework_of(profile, host), "Its events are in the Trace tab.")
     return f"The capture has no op events. {recording}"
+
+
+def why_no_layers(profile: Profile, host: str | None) -> str:
+    naming = _NAMING_LAYERS.get(framework_of(profile, host), "")
+    return f"No op has a layer's name, so they are grouped by what is known of them. {naming}".strip()
 
 
 def why_no_input(profile: Profile, host: str | None) -> str:

@@ -15,7 +15,7 @@ _TIME_COLUMNS = (
     Column("idle_pct", "Share", "pct", "Of the idle time", bar=True),
 )
 _DEVICE_COLUMNS = (
-    *(Column("host", "Host"), Column("device", "Device"), Column("label", "Cause"), *_TIME_COLUMNS),
+    *(Column("device", "Device"), Column("label", "Cause"), *_TIME_COLUMNS),
     Column("window_pct", "Of window", "pct"),
     Column("launch_delay_us", "Launch delay", "us", "The device's median, from a launch to the start of its kernel"),
     Column("launch_delay_p95_us", "95th pct.", "us"),
@@ -52,7 +52,7 @@ def idle_cards(idle: pd.DataFrame) -> list[Block]:
         hints=[CAUSES[cause].definition for cause in causes["cause"]],
     )
     windows = devices["window"].unique()
-    cards = [
+    return [
         blocks.card(
             "Idle time",
             blocks.chart(chart.idle_time(idle, with_scale=False), "Idle time by device", legend=legend),
@@ -67,10 +67,14 @@ def idle_cards(idle: pd.DataFrame) -> list[Block]:
             span=6,
         ),
     ]
-    if has_several:
-        rows = blocks.table(idle[idle["idle_ms"] > 0], _DEVICE_COLUMNS, "Idle time", file_name="device_idle.csv")
-        cards.append(blocks.card("Idle time of each device", rows))
-    return cards
+
+
+def idle_by_device(idle: pd.DataFrame) -> Block | None:
+    if len(idle) <= len(CAUSES):
+        return None
+    columns = [*[Column("host", "Host")] * (idle["host"].nunique() > 1), *_DEVICE_COLUMNS]
+    rows = blocks.table(idle[idle["idle_ms"] > 0], columns, "Idle time", file_name="device_idle.csv")
+    return blocks.card("Idle time of each device", rows)
 
 
 def _range(times_us: "pd.Series[float]") -> str:

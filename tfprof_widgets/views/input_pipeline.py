@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from tfprof_widgets.analysis.data.input_ops import ENQUEUING
+from tfprof_widgets.analysis.data.input_ops import ENQUEUING, WAITING
 from tfprof_widgets.analysis.data.loader import loader_fix
 from tfprof_widgets.analysis.pod import comparable
 from tfprof_widgets.units import duration, share
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
 
 _WORTH_SHOWING = 0.01
+_LEAST_WORK_PCT = 10
 _COLUMNS = (
     Column("op", "Input op", "name"),
     Column("count", "Count", "count"),
@@ -35,7 +36,7 @@ def input_pipeline(profile: Profile, host: str | None = None) -> Block:
     headline = profile.headline(host)
     crowding = None if summary["value"]["input_bound"] else findings.crowding(profile.findings(host))
     shown = [crowding or _verdict(summary, ops)]
-    if len(headline.slowest):
+    if len(headline.slowest) and (len(ops) or headline.slowest["input_ms"].any() or summary["value"]["waited_pct"] > 0):
         several = comparable(profile.pod_stats(host))["worker"].nunique() > 1
         by_step = steps.step_time_block(headline.slowest, profile.plot.input_time(host))
         shown += [
@@ -69,9 +70,11 @@ def input_pipeline(profile: Profile, host: str | None = None) -> Block:
 def _verdict(summary: pd.DataFrame, ops: pd.DataFrame) -> Block:
     value, text = summary["value"], summary["text"]
     waited = f"{share(value['waited_pct'], 0)} {text['waited_pct']} is spent waiting for data"
+    # Where buffers were mostly waited on, the work that filled them is not in the capture.
+    is_recorded = ops.loc[ops["category"] != WAITING, "self_pct"].sum() >= _LEAST_WORK_PCT
     largest = (
         f" {text['largest_pct']} is {share(value['largest_pct'], 0)} of the host's input work."
-        if value["largest_pct"] > 0
+        if value["largest_pct"] > 0 and is_recorded
         else ""
     )
     if value["input_bound"]:

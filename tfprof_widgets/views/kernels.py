@@ -14,7 +14,7 @@ from tfprof_widgets.units import counted, duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts import shares
-from tfprof_widgets.views.idle import idle_cards
+from tfprof_widgets.views.idle import idle_by_device, idle_cards
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -67,7 +67,7 @@ def kernels(profile: Profile, host: str | None = None, top_kernels: int = TOP_KE
     methods = ["device_idle"] * bool(len(idle))
     methods += ["hlo_stats"] * bool(len(instructions)) + ["kernel_stats"] * bool(len(table) or not len(instructions))
     return blocks.view(
-        shown or [blocks.card("Kernels", blocks.empty(why))],
+        [*shown, idle_by_device(idle)] if shown else [blocks.card("Kernels", blocks.empty(why))],
         "\n".join(blocks.call(method, host=host) for method in methods),
     )
 

@@ -15,7 +15,7 @@ from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column, Figure
 from tfprof_widgets.views.charts.layers import PART_COLORS, icicle
 from tfprof_widgets.views.definitions import FIGURES
-from tfprof_widgets.views.frameworks import why_no_ops
+from tfprof_widgets.views.frameworks import why_no_layers, why_no_ops
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -27,11 +27,6 @@ _COLUMNS = (
     *(Column(f"{part}_us", part.capitalize(), "us", FIGURES["Layers"][part.capitalize()]) for part in PARTS),
     Column("self_us", "Self", "us", "Its own ops"),
     Column("ops", "Ops", "count", "How many rows of Op stats it covers"),
-)
-_NO_LAYERS = (
-    "No op has a layer's name, so they are grouped by what is known of them. Eager ops have no scope: run the step"
-    " in a `tf.function`, without `run_eagerly`. Keras and Flax name their layers; name other code with"
-    " `tf.name_scope` or `jax.named_scope`."
 )
 _FEW_ROWS = 24
 """The tree opens as far as fits in this many rows."""
@@ -45,13 +40,12 @@ def layers(profile: Profile, host: str | None = None) -> Block:
     main = table[table["side"] == side]
     if (main["kind"] == LAYER).any():
         note = f"{side} ops" + ", without the input pipeline" * bool((main["kind"] == INPUT).any())
-        picture = blocks.card(
-            "Time by layer", blocks.chart(icicle(main), "Icicle of layers"), note=f"{note}; click to zoom"
-        )
-    else:
-        picture = blocks.card("Time by layer", blocks.empty(_NO_LAYERS))
+        picture = blocks.chart(icicle(main), "Icicle of layers")
+        above = [_figures(main, side), blocks.card("Time by layer", picture, note=f"{note}; click to zoom")]
+    else:  # the passes are unknown too, and would read as zero
+        above = [blocks.card("Time by layer", blocks.empty(why_no_layers(profile, host)))]
     tree = blocks.card("Layers", _tree(table, profile.op_stats(host=host)), note="over the whole capture")
-    return blocks.view([_figures(main, side), picture, tree], code)
+    return blocks.view([*above, tree], code)
 
 
 def _figures(layers: pd.DataFrame, side: str) -> Block:

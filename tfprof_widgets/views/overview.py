@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _TOP_OPS = 10
 _TOP_PLACES = 5
 _FEW_CATEGORIES = 4
+_NANOSECOND_MS = 1e-6
 _WORTH_BREAKING_DOWN = 0.05
 _SOURCES = {
     "marker": "from markers",
@@ -121,7 +122,7 @@ def _figures(value: dict[Any, float], basis: str, environment: pd.DataFrame) -> 
 
 def _breakdown(value: dict[Any, float], *, explain: bool) -> list[Block]:
     """The categories that took time. Where they are few, their definitions fit below them."""
-    shown = [each for each in CATEGORIES if value[f"{each.key}_ms"] > 0]
+    shown = [each for each in CATEGORIES if value[f"{each.key}_ms"] >= _NANOSECOND_MS]
     if not shown:
         return [blocks.empty("No time was recorded.")]
     table = pd.DataFrame(

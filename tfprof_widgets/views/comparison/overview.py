@@ -77,8 +77,8 @@ def _figures(comparison: Comparison, memory: pd.DataFrame) -> Block:
         f"{_INTERVAL} {interval(total.low_pct, total.high_pct)}" if comparison.is_judged else "too few steps to judge"
     )
     items = [
-        Figure("Before", duration(total.before_ms), per, "Time per step"),
-        Figure("After", duration(total.after_ms), per, "Time per step"),
+        Figure("Before", duration(total.before_ms), f"{per}, in {comparison.before.run}", "Time per step"),
+        Figure("After", duration(total.after_ms), f"{per}, in {comparison.after.run}", "Time per step"),
         Figure("Change", signed(total.change_pct), noise),
     ]
     for peak in memory.dropna(subset="change_bytes").head(1).to_records():

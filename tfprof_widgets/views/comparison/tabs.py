@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 _BARS = 10
 TIMES = (
-    Column("status", "Status", help="Whether it ran in both runs' compared steps, or is new or has vanished"),
     Column("before_us", "Before", "us"),
     Column("after_us", "After", "us"),
     Column("change_us", "Change", "+us"),
     Column("change_pct", "Relative", "+pct"),
+    Column("status", "Status", help="Whether it ran in both runs' compared steps, or is new or has vanished"),
 )
 _NO_OPS = "Neither capture has op events. The Op stats tab of either says how to record them."
 _NAME = Column("name", "Name", "name", shown="short")
@@ -78,7 +78,7 @@ def turnover(rows: pd.DataFrame) -> str:
 
 
 WORKS = {
-    "Ops": Work("ops", (Column("side", "Side"), Column("type", "Type"), _NAME, *TIMES), _NO_OPS),
+    "Ops": Work("ops", (Column("side", "Side"), _NAME, *TIMES, Column("type", "Type")), _NO_OPS),
     "Layers": Work("layers", (Column("side", "Side"), _NAME, *TIMES, *_PASSES), _NO_OPS),
     "Kernels": Work(
         "kernels",
