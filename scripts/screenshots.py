@@ -32,6 +32,11 @@ def built_pod(directory: Path) -> Profile:
     return load(directory)
 
 
+def recorded_leak(directory: Path) -> Profile:
+    record(directory, "planted.memory.results_kept_in_a_list")
+    return load(directory)
+
+
 def recorded_pair(directory: Path) -> Comparison:
     runs = "variants.first", "variants.paused"
     record(directory, *runs)
@@ -44,7 +49,7 @@ PICTURES: dict[str, tuple[str, Callable[[Path], Profile | Comparison]]] = {
     "op-stats": ("Op stats", sample),
     "trace": ("Trace", sample),
     "kernels": ("Kernels", built_gpu),
-    "memory": ("Memory", sample),
+    "memory": ("Memory", recorded_leak),
     "pod": ("Pod", built_pod),
     "tf-data": ("tf.data", sample),
     "layers": ("Layers", sample),
@@ -62,7 +67,9 @@ def main(names: list[str]) -> None:
                 page.get_by_role("tab", name=tab, exact=True).click()
                 charts_drawn(page)
                 picture = Image.open(io.BytesIO(page.screenshot(full_page=True)))
-            picture.quantize(method=Image.Quantize.FASTOCTREE).save(IMAGES / f"{name}.png", optimize=True)
+            picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE).save(
+                IMAGES / f"{name}.png", optimize=True
+            )
 
 
 if __name__ == "__main__":

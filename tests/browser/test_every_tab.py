@@ -28,7 +28,7 @@ def test_no_tab_has_a_fault(open_report, page, reports, kind, theme, width):
     for tab in root.get_by_role("tab").all():
         tab.click()
         charts_drawn(page)
-        assert root.locator(".empty:visible").all_inner_texts() == []
+        assert root.locator(":is(.chart, .graph, .tracks):visible").count(), "an empty tab would prove nothing"
         faults[tab.inner_text()] = layout_faults(root) + serious_violations(root)
     assert {tab: found for tab, found in faults.items() if found} == {}
 

@@ -27,8 +27,9 @@ def pasted(page):
 def test_a_finding_has_its_gain_and_code_to_copy(open_report, tmp_path):
     profile = python_between_calls().load(tmp_path)
     page, finding = open_report(profile), profile.findings().iloc[0]
-    expect(page.locator(".leads .gain")).to_contain_text(
-        "75%. 40.0 ms \N{RIGHTWARDS ARROW} 10.0 ms: 30.0 ms less a step"
+    expect(page.locator(".leads .gain")).to_have_text(
+        f"Saves about {finding['gain_pct']:.0f}%. 40.0 ms \N{RIGHTWARDS ARROW} {finding['predicted_step_ms']:.1f} ms: "
+        f"{finding['gain_ms']:.1f} ms less a step."
     )
     expect(page.locator(".leads pre")).to_have_text(finding["code"])
     page.locator(".leads").get_by_role("button", name="Copy this code").click()
@@ -58,7 +59,8 @@ def test_time_without_ops_has_its_place_and_leads_to_the_trace(open_report, tmp_
     row = rows_of(page, "Time without ops").first
     expect(row.get_by_role("gridcell")).to_have_text(["between forward and update", "30.0 ms", "30.0 ms", "75.0%"])
     row.click()
-    expect(TimelineOnScreen(page).search).to_have_value("All others")
+    expect(page.get_by_role("button", name="Stop highlighting All others")).to_be_visible()
+    expect(TimelineOnScreen(page).tally).to_contain_text("6 matches")
 
 
 def test_what_has_nothing_to_say_is_left_out(open_report, tmp_path):
