@@ -16,9 +16,9 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
 
 
-def in_prose(text: str) -> str:
+def in_prose(name: object) -> str:
     """For a sentence, in which backticks mark code."""
-    return one_line(text).replace("`", "\\x60")
+    return one_line(str(name)).replace("`", "\\x60")
 
 
 def to_csv(table: pd.DataFrame) -> str:

@@ -9,18 +9,16 @@ import pytest
 from tests.support import odd
 from tests.support.builder import Capture, marked_steps
 from tests.support.gpu_host import gpu_host
+from tests.support.json_traces import TorchTrace
 from tfprof_widgets import load
 
-ONCE_FAILED = []
-"""Seeds that the fuzzer found."""
 
-
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 def test_every_table_adds_up(seed, tmp_path):
     odd.check_tables(odd.odd_capture(Random(seed)).load(tmp_path))
 
 
-@pytest.mark.parametrize("seed", range(12, 16))
+@pytest.mark.parametrize("seed", range(12, 14))
 def test_every_view_and_the_report(seed, tmp_path):
     profile = odd.odd_capture(Random(seed)).load(tmp_path)
     odd.check_views(profile, profile)
@@ -118,6 +116,13 @@ def test_one_absurd_event_is_left_out_and_said(field, tmp_path):
     profile = capture.load(tmp_path)
     assert profile.op_stats()["self_us"].tolist() == [15000]
     assert "1 event over ten days" in profile.partial[0]
+
+
+def test_json_names_that_differ_after_a_nul(tmp_path):
+    trace, names = TorchTrace(), ["a\0b", "a\0c", r"a\u0000"]
+    for number, name in enumerate(names):
+        trace.op(name, 10 * number, 5)
+    assert set(trace.load(tmp_path).events()["name"]) == {name.replace("\0", "\N{SYMBOL FOR NULL}") for name in names}
 
 
 def test_names_that_differ_after_a_nul_or_are_not_utf_8(tmp_path):

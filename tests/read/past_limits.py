@@ -59,8 +59,8 @@ def inputs():
     yield "notes.xplane.pb", plane(b"") + b"\x12\x00" * 10**7
     yield "lines.xplane.pb", plane(b"\x1a\x00" * 10**7)
     yield "names.xplane.pb", plane(b"\x22\x00" * 10**7)
-    yield "events.xplane.pb", plane(field(3, b"\x22\x00" * 2 * 10**7))
-    yield "values.json", b"[" + b"0," * 5 * 10**7 + b"0]"
+    yield "events.xplane.pb", plane(field(3, b"\x22\x00" * 6 * 10**6))
+    yield "values.json", b"[" + b"0," * 2 * 10**7 + b"0]"
     yield "brackets.json", b'[{"ph":"X","ts":0,"args":{"a":' + b"[" * 10**6
     yield "arguments.json", trace({"ph": "i", "ts": 0, "args": {f"a{key}": 0}} for key in range(1001))
     yield (
@@ -88,7 +88,7 @@ def inputs():
     yield (
         "scopes.xplane.pb",
         with_events(
-            lambda capture, at: capture.thread().add("/".join(f"l{depth}" for depth in range(50_000)) + ":Add", 0, 1), 1
+            lambda capture, at: capture.thread().add("/".join(f"l{depth}" for depth in range(20_000)) + ":Add", 0, 1), 1
         ),
     )
 
@@ -108,7 +108,7 @@ def main(directory):
     process = psutil.Process()
     resource.setrlimit(resource.RLIMIT_DATA, (process.memory_info().data + SPARE_BYTES,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (int(sum(process.cpu_times()[:2])) + SPARE_CPU_S,) * 2)
-    limits.free_bytes = lambda: SPARE_BYTES
+    limits.free_bytes = lambda: 400 * 2**20
     with zipfile.ZipFile(directory / "bzip2.zip", "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("host.xplane.pb", MEGABYTE)
     outcomes = {"bzip2.zip": outcome(directory / "bzip2.zip")}

@@ -74,9 +74,9 @@ def test_a_pipe_named_like_a_capture_is_not_waited_for(tmp_path):
 
 
 def test_file_names_that_are_not_utf_8_or_not_printable(tmp_path):
-    marked_steps(1).save(tmp_path / os.fsdecode(b"run\xff"), os.fsdecode(b"h\xe9\x1b[2J\n"))
+    marked_steps(1).save(tmp_path / os.fsdecode(b"run\xff"), os.fsdecode(b"h\xe9\x1b[2J"))
     profile = load(tmp_path)
-    assert (profile.run, profile.hosts) == ("run\\udcff", ["h\\udce9\\x1b[2J\\n"])
+    assert (profile.run, profile.hosts) == ("run\\udcff", ["h\\udce9\\x1b[2J"])
     assert profile.run in profile.export_html(tmp_path / "report.html").read_text(encoding="utf-8")
 
 

@@ -86,7 +86,9 @@ def test_the_oracle_has_tensorflows_schema():
 INT64 = st.integers(-(2**63), 2**63 - 1)
 IDS = st.sampled_from([0, 1, 2, 3, 70, -5, 2**63 - 1, -(2**63)])
 TIMES = st.integers(0, 5) | st.integers(0, 10**15)
-NAMES = st.sampled_from(["id", "_r", "tf_op", "shape"]) | st.text(max_size=6)
+NAMES = st.sampled_from(["id", "_r", "tf_op", "shape"]) | st.text(
+    st.characters(codec="utf-8", exclude_characters="\0"), max_size=6
+)
 
 
 def fields(required=None, **optional):

@@ -13,14 +13,14 @@ EXPECTED = {
     "planes.xplane.pb": "more than 512 planes",
     "notes.xplane.pb": "more than 10,000 errors",
     "lines.xplane.pb": "more than 100,000 threads",
-    **dict.fromkeys(("names.xplane.pb", "events.xplane.pb", "values.json"), "of memory, and 1.00 GiB is free"),
+    **dict.fromkeys(("names.xplane.pb", "events.xplane.pb", "values.json"), "of memory, and 400 MiB is free"),
     "brackets.json": "recursion",
     "arguments.json": "more than 1,000 kinds of argument",
     **dict.fromkeys(("nested.json", "overlap.xplane.pb"), "more than 5,000 events under way at once"),
     "memories.xplane.pb": "more than 256 memory allocators",
     "pipelines.xplane.pb": "more than 1,000 tf.data pipelines",
     "stages.xplane.pb": "more than 1,000 tf.data stages",
-    "scopes.xplane.pb": "102 layers",
+    "scopes.xplane.pb": "101 layers",
 }
 
 
@@ -35,4 +35,4 @@ def test_what_is_past_a_limit_is_refused_within_a_cap_on_memory_and_time(tmp_pat
 
 def test_the_manual_states_each_limit():
     page = (REPOSITORY / "docs/limits.md").read_text(encoding="utf-8").lower()
-    assert [what for what, most in limits.MOST.items() if f"| {what} | {most:,} |" not in page] == []
+    assert [what for what, most in limits.MOST.items() if f"| {what} | {most:,} |".lower() not in page] == []

@@ -32,6 +32,8 @@ def _read_json(data: bytes, path: str) -> Events:
         raise ProfileError(f"Cannot read {path}: {cause}")
     if not limits.fits(len(data) * _BYTES_FOR_JSON_VALUE):
         limits.check_memory(path, data.count(b",") * _BYTES_FOR_JSON_VALUE)
+    if rb"\u0000" in data:  # as in `text_at`
+        data = re.sub(rb"(\\\\)|\\u0000", lambda escape: escape[1] or rb"\u2400", data)
     events = read_json_trace(data, path)
     if re.match(rb"(\xef\xbb\xbf)?\s*\[", data) and data[-4096:].rstrip().endswith((b"}", b",")):
         events.errors.append(_OPEN_LIST)

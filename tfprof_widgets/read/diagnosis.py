@@ -40,7 +40,7 @@ def not_an_xplane(data: bytes) -> str | None:
         return _AS_TEXT
     if not head.isascii() and _is_utf_8(head) and _PLANE_NAME.search(head) and len(head) > 256:
         return _AS_TEXT  # so many varints are never all valid UTF-8
-    if _is_utf_8(head) and is_text(head.decode(errors="ignore")) and len(head) > 1:
+    if _is_utf_8(head) and is_text(head.decode(errors="ignore")) and len(head) > 8:
         return "it is text, not a profiler capture. Open a *.xplane.pb file."
     return None
 
