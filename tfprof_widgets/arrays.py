@@ -4,7 +4,7 @@ import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -33,7 +33,10 @@ _Result = TypeVar("_Result")
 
 def compiled(function: _Function) -> _Function:
     """Numba checks no bounds, and compiles once for each set of argument types: keep to one."""
-    return cast(_Function, numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True)(function))
+    loop = numba.njit(nogil=True, no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # neither the package nor the home directory can be written to
+        loop.enable_caching()
+    return cast(_Function, loop)
 
 
 def inlined(function: _Function) -> _Function:
