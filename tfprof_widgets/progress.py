@@ -39,7 +39,7 @@ def noting_compilation(progress: Progress) -> Iterator[Progress]:
     """With an empty Numba cache even a small load takes seconds, so the user is told why."""
     from numba.core.event import install_recorder
 
-    with install_recorder("numba:compile") as compiled:  # type: ignore[no-untyped-call]
+    with install_recorder("numba:compile") as compiled:
         yield lambda done, text: progress(done, text + ", and compiling for the first use" * bool(compiled.buffer))
 
 
