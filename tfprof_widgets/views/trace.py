@@ -53,7 +53,6 @@ def index(profile: Profile, host: str, most_slices: int = HELD_EVENTS) -> Block:
     )
     firsts, stops = timeline.within(*opening_ps)
     usual_depths = timeline.levels[stops > firsts].groupby("track")["depth"].max()
-    labels = pd.DataFrame(timeline.labels, columns=["name", "text", "op", "side", "tone"])
     is_bookkeeping = np.repeat(timeline.levels["depth"].to_numpy() < 0, timeline.levels["size"])
     sample_ps = timeline.start_ps[~is_bookkeeping][:: len(timeline.ids) // 500_000 + 1]
     return {
@@ -70,7 +69,7 @@ def index(profile: Profile, host: str, most_slices: int = HELD_EVENTS) -> Block:
             for number, track in enumerate(timeline.tracks)
         ],
         "levels": {key: timeline.levels[key].to_numpy(np.int32) for key in ("track", "depth")},
-        "labels": labels.to_dict("list"),
+        "labels": {field: texts.tolist() for field, texts in timeline.labels._asdict().items()},
         "stacks": {
             "label": timeline.stack_labels.astype(np.int32),
             "parent": timeline.stack_parents.astype(np.int32),
@@ -177,15 +176,20 @@ def details_of(timeline: Timeline, ids: Ints) -> Block:
         "id": Deltas(ids.astype(np.int32)),
         "step": timeline.step_of(ids).astype(np.int32),
         "stats": {
-            "count": np.bincount(stats.owner, minlength=len(ids)).astype(np.int32),
-            "name": stats.name.astype(np.int32),
-            "value": stats.value.astype(np.int32),
+            "count": _narrowed(np.bincount(stats.owner, minlength=len(ids))),
+            "name": _narrowed(stats.name),
+            "value": _narrowed(stats.value),
             "names": stats.names,
             "values": [stat_text(value) for value in stats.values],
         },
         "causes": {"of": Deltas(effects[led_to].astype(np.int32)), "id": Deltas(causes[led_to].astype(np.int32))},
         "effects": {"of": Deltas(causes[led_from].astype(np.int32)), "id": Deltas(effects[led_from].astype(np.int32))},
     }
+
+
+def _narrowed(numbers: Ints) -> np.ndarray:
+    """Compressing the zeros of wider ones is much of the time that a report takes."""
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
 def stat_text(value: StatValue) -> str:

@@ -1,10 +1,12 @@
 """Events as a DataFrame."""
 
+from collections.abc import Collection, Iterator
+
 import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.trace.timeline import Timeline
-from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Ints
+from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Ints, by_block
 
 EVENT_COLUMNS = [
     "host",
@@ -33,35 +35,47 @@ def find_events(
         np.flatnonzero(in_file[timeline.levels["track"].to_numpy()] | derive),
     )
     if name is not None:
-        needle = name.lower()
-        matches = np.array([needle in f"{each.name}\n{each.text}\n{each.op}".lower() for each in timeline.labels], bool)
+        needle, labels = name.lower(), timeline.labels
+        texts = map("\n".join, zip(labels.name, labels.text, labels.op, strict=True))
+        matches = np.array([needle in text.lower() for text in texts], bool)
         places = places[matches[timeline.label_of(places)]]
     return places if step is None else places[timeline.step_of(timeline.ids[places]) == step]
 
 
 def event_table(timeline: Timeline, places: Ints) -> pd.DataFrame:
     """By start. Texts are categorical, since millions of events share a few of them."""
-    places = places[np.argsort(timeline.start_ps[places], kind="stable")]
-    ids, label = timeline.ids[places], timeline.label_of(places)
-    level = timeline.level_of(places)
-    track = timeline.levels["track"].to_numpy()[level]
-    step = timeline.step_of(ids)
-
-    def texts(choices: list[str | None], codes: Ints) -> pd.Categorical:
-        return pd.Categorical(np.array(choices, object)).take(codes).remove_unused_categories()
-
+    places = places.take(np.argsort(timeline.start_ps.take(places), kind="stable"))
+    ids, label, level = (by_block(of, places) for of in (timeline.ids.take, timeline.label_of, timeline.level_of))
+    step = by_block(timeline.step_of, ids)
+    tracks = [timeline.tracks[track] for track in timeline.levels["track"].tolist()]
+    section, track = _texts(level, [each.section or None for each in tracks], [each.name for each in tracks])
+    name, op = _texts(label, timeline.labels.name, [each or None for each in timeline.labels.op])
+    start_ps, end_ps = timeline.start_ps, timeline.end_ps
     columns = {
-        "host": texts([timeline.host.name], np.zeros(len(places), np.int64)),
-        "section": texts([each.section or None for each in timeline.tracks], track),
-        "track": texts([each.name for each in timeline.tracks], track),
-        "name": texts([each.name for each in timeline.labels], label),
-        "op": texts([each.op or None for each in timeline.labels], label),
-        "start_us": timeline.start_ps[places] / PS_PER_US,
-        "duration_us": (timeline.end_ps[places] - timeline.start_ps[places]) / PS_PER_US,
-        "self_us": timeline.self_ps[ids] / PS_PER_US,
+        "host": pd.Categorical([timeline.host.name]).repeat(len(places)),
+        "section": section,
+        "track": track,
+        "name": name,
+        "op": op,
+        "start_us": by_block(lambda own: start_ps[own] / PS_PER_US, places),
+        "duration_us": by_block(lambda own: (end_ps[own] - start_ps[own]) / PS_PER_US, places),
+        "self_us": by_block(lambda own: timeline.self_ps[own] / PS_PER_US, ids),
         "step": pd.arrays.IntegerArray(step, step < 0),
-        "depth": np.maximum(timeline.levels["depth"].to_numpy(), 0)[level],
-        "derived": np.array([each.derived for each in timeline.tracks], bool)[track],
+        "depth": by_block(np.maximum(timeline.levels["depth"].to_numpy(), 0).take, level),
+        "derived": by_block(np.array([each.derived for each in tracks], bool).take, level),
         "id": ids,
     }
-    return pd.DataFrame(columns, columns=EVENT_COLUMNS, copy=False)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _texts(codes: Ints, *choices: Collection[str | None]) -> Iterator[pd.Categorical]:
+    """A column for each list of texts that the codes point into, with no category that is unused."""
+    is_unused = np.ones(len(choices[0]), bool)
+    is_unused[codes] = False
+    for texts in choices:
+        used = np.array(texts, object)
+        used[is_unused] = None
+        numbers, distinct_texts = pd.factorize(used)
+        order = sorted(range(len(distinct_texts)), key=distinct_texts.tolist().__getitem__)
+        kinds = pd.Categorical.from_codes(np.append(np.argsort(order), -1)[numbers], pd.Index(distinct_texts[order]))
+        yield pd.Categorical.from_codes(by_block(kinds.codes.take, codes), dtype=kinds.dtype, validate=False)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.trace import loops
-from tfprof_widgets.analysis.trace.labels import Label, Labels, label_events
+from tfprof_widgets.analysis.trace.labels import LabelMaker, Labels, label_events
 from tfprof_widgets.analysis.trace.tracks import Track, find_tracks, nests
-from tfprof_widgets.arrays import Ints, Picoseconds, distinct, in_threads
+from tfprof_widgets.arrays import Ints, Picoseconds, by_block, distinct, in_threads
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.links import handovers
 from tfprof_widgets.model.loops import nest
@@ -28,7 +28,7 @@ class Timeline:
     offset_ps: int
     """How long after the run's first host this one began. It is included in all times here."""
     tracks: list[Track]
-    labels: list[Label]
+    labels: Labels
     levels: pd.DataFrame
     """track, depth, and the `first` and `stop` of its places."""
     ids: Ints
@@ -59,8 +59,7 @@ class Timeline:
 
     def places_within(self, from_ps: float, to_ps: float, levels: Ints | None = None) -> Ints:
         firsts, stops = self.within(from_ps, to_ps, levels)
-        sizes = stops - firsts
-        return np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        return np.concatenate([firsts[:0], *map(np.arange, firsts.tolist(), stops.tolist())])
 
     def places_of(self, ids: Ints) -> Ints:
         wanted = np.zeros(len(self.stack), bool)
@@ -68,13 +67,19 @@ class Timeline:
         return np.flatnonzero(wanted.take(self.ids))
 
     def level_of(self, places: Ints) -> Ints:
-        return np.searchsorted(self.levels["stop"].to_numpy(), places, "right")
+        return self._level_by_place.take(places)
+
+    @cached_property
+    def _level_by_place(self) -> Ints:
+        return np.arange(len(self.levels), dtype=np.min_scalar_type(-len(self.levels) - 1)).repeat(self.levels["size"])
 
     def label_of(self, places: Ints) -> Ints:
         return self.stack_labels.take(self.stack.take(self.ids.take(places)))
 
     def step_of(self, ids: Ints) -> Ints:
         recorded = ids < len(self.host.trace.events)
+        if recorded.all():
+            return self.host.step_of(ids)
         steps = np.empty(len(ids), np.int64)
         steps[recorded] = self.host.step_of(ids[recorded])
         steps[~recorded] = self.derived_steps[ids[~recorded] - len(self.host.trace.events)]
@@ -109,14 +114,15 @@ def _whole(time_ps: float) -> int:
 
 
 def build_timeline(host: Host, offset_ps: int) -> Timeline:
-    events, labels = host.trace.events, Labels()
-    recorded_labels = label_events(host.trace, labels)
-    tracks, made = find_tracks(host, labels)
+    events, maker = host.trace.events, LabelMaker()
+    recorded_labels = label_events(host.trace, maker)
+    tracks, made = find_tracks(host, maker)
+    labels = maker.made()
     start_ps = np.concatenate([events.start_ps, *(slices.start_ps for slices in made)])
     end_ps = np.concatenate([events.end_ps, *(slices.end_ps for slices in made)])
     label = np.concatenate([recorded_labels, *(slices.label for slices in made)], dtype=np.int32)
     parent = np.append(host.trace.tree.parent, np.full(len(label) - len(events), -1, np.int32))
-    is_bookkeeping = np.array([each.name.startswith(_BOOKKEEPING) for each in labels])
+    is_bookkeeping = np.array([name.startswith(_BOOKKEEPING) for name in labels.name.tolist()])
     depth, self_ps, path = (
         np.zeros(len(label), np.int32),
         np.zeros(len(label), np.int64),
@@ -154,16 +160,15 @@ def build_timeline(host: Host, offset_ps: int) -> Timeline:
     levels = levels.assign(first=levels["size"].cumsum() - levels["size"], stop=levels["size"].cumsum())
     stack, examples = distinct(path)
     used, stack_labels = np.unique(label[examples], return_inverse=True)
-    sorted_start_ps, sorted_end_ps = in_threads(lambda times_ps: times_ps.take(ids) + offset_ps, (start_ps, end_ps))
     return Timeline(
         host=host,
         offset_ps=offset_ps,
         tracks=tracks,
-        labels=[labels[code] for code in used.tolist()],
+        labels=labels.take(used),
         levels=levels,
         ids=ids,
-        start_ps=sorted_start_ps,
-        end_ps=sorted_end_ps,
+        start_ps=by_block(lambda own: start_ps.take(own) + offset_ps, ids),
+        end_ps=by_block(lambda own: end_ps.take(own) + offset_ps, ids),
         self_ps=self_ps,
         parent=parent,
         stack=stack.astype(np.int32),

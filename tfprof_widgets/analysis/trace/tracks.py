@@ -7,7 +7,7 @@ import numpy as np
 
 from tfprof_widgets.analysis.trace import derived
 from tfprof_widgets.analysis.trace.derived import Slices
-from tfprof_widgets.analysis.trace.labels import Labels
+from tfprof_widgets.analysis.trace.labels import LabelMaker
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import HOST_LANES, Lane, is_derived
 
@@ -29,7 +29,7 @@ class Track:
     idle: bool = False
 
 
-def find_tracks(host: Host, labels: Labels) -> tuple[list[Track], list[Slices]]:
+def find_tracks(host: Host, labels: LabelMaker) -> tuple[list[Track], list[Slices]]:
     """The tracks, and the slices of those that the file doesn't hold, in order of their ids."""
     trace = host.trace
     made: list[Slices] = []
@@ -50,7 +50,7 @@ def find_tracks(host: Host, labels: Labels) -> tuple[list[Track], list[Slices]]:
     for plane, own in by_plane.items():
         if plane in devices:
             held = {_usual_name(track) for track in own if _size(track)}
-            missing = (track for track in derived.device_tracks(host, devices[plane], labels) if track[0] not in held)
+            missing = derived.device_tracks(host, devices[plane], labels, held)
             own += [make(devices[plane].name, *track) for track in missing]
         tracks += sorted(
             own, key=lambda track: ([*_LEADING, _usual_name(track)].index(_usual_name(track)), -_size(track))
