@@ -1,8 +1,10 @@
 """Names for the kinds of NumPy column that every stage passes around, and how loops over them run."""
 
+import gc
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -31,7 +33,10 @@ _Result = TypeVar("_Result")
 
 def compiled(function: _Function) -> _Function:
     """Numba checks no bounds, and compiles once for each set of argument types: keep to one."""
-    return cast(_Function, numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True)(function))
+    loop = numba.njit(nogil=True, no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # neither the package nor the home directory can be written to
+        loop.enable_caching()
+    return cast(_Function, loop)
 
 
 def inlined(function: _Function) -> _Function:
@@ -45,6 +50,18 @@ def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> 
         return [function(item) for item in items]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(function, items))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """While an object is made for each of many names, the collector would search them all again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def blocks(first: int, stop: int) -> list[slice]:
