@@ -16,7 +16,9 @@ export function count(value: number): string {
 
 export function duration(microseconds: number): string {
   const size = Math.abs(microseconds);
-  if (size === 0) return "0";
+  // A mean or a difference can be far below the clock's resolution.
+  if (size < 5e-6) return "0";
+  if (size < 1e-3) return `${(microseconds * 1e3).toFixed(2)} ns`;
   if (size >= 999_500) return `${number(microseconds / 1e6)} s`;
   if (size >= 999.5) return `${number(microseconds / 1e3)} ms`;
   return size >= 0.9995 ? `${number(microseconds)} µs` : `${number(microseconds * 1e3)} ns`;
@@ -39,7 +41,10 @@ const FORMATS: Partial<Record<Format, (value: number) => string>> = {
 
 export function formatted(value: string | number, format: Format): string {
   if (typeof value === "string") return value;
-  if (format[0] === "+") return (value > 0 ? "+" : "") + formatted(value, format.slice(1) as Format);
+  if (format[0] === "+") {
+    const text = formatted(value, format.slice(1) as Format);
+    return value > 0 && text !== "0" ? `+${text}` : text;
+  }
   return Number.isNaN(value) ? (format === "flag" ? "unknown" : UNKNOWN) : (FORMATS[format] ?? String)(value);
 }
 

@@ -1,4 +1,7 @@
-"""Layout and accessibility, in both themes and at both ends of the supported widths."""
+"""Layout and accessibility, in both themes and at both ends of the supported widths.
+
+A notebook in a window of 700 px leaves its outputs about 560.
+"""
 
 import pytest
 
@@ -20,7 +23,7 @@ def reports(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", ["dashboard", "comparison"])
-@pytest.mark.parametrize(("theme", "width"), [("light", 700), ("dark", 1400)])
+@pytest.mark.parametrize(("theme", "width"), [("light", 560), ("dark", 1400)])
 def test_no_tab_has_a_fault(open_report, page, reports, kind, theme, width):
     page.emulate_media(color_scheme=theme)
     page.set_viewport_size({"width": width, "height": 900})

@@ -44,7 +44,7 @@ def test_the_tree_opens_sorts_searches_and_leads_to_its_ops(open_report, tmp_pat
     assert eval(code, {"profile": profile})["name"].tolist() == DENSE_OPS
 
     page.get_by_role("tab", name="Layers").click()
-    page.get_by_role("button", name="Forward").click()
+    page.get_by_role("button", name="Forward", exact=True).click()
     expect(names).to_have_text(["net", "block_1", "block", "adam"])
     page.get_by_role("searchbox", name="Search Layers").fill("dense")
     expect(names).to_have_text(["net", "block", "dense"])

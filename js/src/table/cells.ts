@@ -43,16 +43,12 @@ export function drawCell(table: Table, column: Column, row: number): HTMLElement
   const value = table.data[column.key][row];
   const text = formatted(value, column.format);
   const attributes = { role: "gridcell", class: isNumeric(column) ? `numeric ${value ? "" : "nil"}` : column.format };
-  if (column.format === "name" && !text) return h("div", { role: "gridcell", class: "name nil" }, "–");
   if (column.format === "name") {
+    const shown = (column.shown && String(table.data[column.shown][row])) || text;
+    if (!shown) return h("div", { role: "gridcell", class: "name nil" }, "–");
     const copy = copyButton("Copy name", () => text);
     copy.tabIndex = -1;
-    return h(
-      "div",
-      { ...attributes, title: text },
-      ...cutInTheMiddle((column.shown && String(table.data[column.shown][row])) || text),
-      copy,
-    );
+    return h("div", { ...attributes, title: text }, ...cutInTheMiddle(shown), copy);
   }
   const color = table.colors?.[row];
   const share = `--share: ${Math.min(Math.abs(Number(value)), 100) || 0}%`;
