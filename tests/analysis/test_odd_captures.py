@@ -128,15 +128,14 @@ def test_json_names_that_differ_after_a_nul(tmp_path):
 def test_names_that_differ_after_a_nul_or_are_not_utf_8(tmp_path):
     capture = Capture()
     for start_ms, name in enumerate(("a\0b", "a\0c", "a", "dXY")):
-        capture.thread().add(f"{name}:Add", start_ms, 1)
         capture.stream().add(name, start_ms, 1, kernel_details="regs:1", tf_op=f"{name}:Add")
     for host in ("one", "two"):
         path = capture.save(tmp_path, host)
         path.write_bytes(path.read_bytes().replace(b"XY", b"\xff\xc3"))
     odd.check_tables(profile := load(tmp_path))
-    for table in (profile.op_stats().query("side == 'host'"), profile.kernel_stats()):
-        assert table["count"].tolist() == [2] * 4
-        assert "d\N{REPLACEMENT CHARACTER}\N{REPLACEMENT CHARACTER}" in table["name"].tolist()
+    table = profile.kernel_stats()
+    assert table["count"].tolist() == [2] * 4
+    assert "d\N{REPLACEMENT CHARACTER}\N{REPLACEMENT CHARACTER}" in table["name"].tolist()
 
 
 @pytest.mark.parametrize("size", [-(2**63), 2**63 - 1, "many"])

@@ -48,6 +48,7 @@ NOT_CAPTURES = {
     "reserved": (bytes(4096), "zeros. Wait"),
     "text": (b"Step 1: loss 0.5\n", "it is text"),
     "noise": (b"\xff" * 99, "not a profiler capture"),
+    "bad stat of a plane": (field(1, field(2, b"/device:GPU:0") + field(6, b"\x08")), "damaged in the plane"),
     "cut in its one plane": (REAL[:-50_000], "truncated or damaged in the plane '/host:CPU'.*Wait"),
 }
 
@@ -65,6 +66,13 @@ def test_the_file_the_cause_and_the_remedy_are_named(kind, tmp_path, capsys):
 def test_a_real_text_mode_copy():
     with pytest.raises(ProfileError, match="copied as text"):
         load(shared("tpu-inference-utf8-damaged"))
+
+
+def test_a_program_with_an_unfinished_number_leaves_its_kernels_their_own_names(tmp_path):
+    capture, instruction = marked_steps(5), field(1, b"fusion") + b"\xb2\x02\x01\x80"
+    capture.plane("/host:metadata").name_id("jit_f(1)", {"Hlo Proto": field(1, field(3, field(2, instruction)))})
+    capture.stream().add("kernel", 1, 1, hlo_op="fusion", hlo_module="jit_f", program_id=1, kernel_details="regs:1")
+    assert capture.load(tmp_path).kernel_stats()["name"].tolist() == ["kernel"]
 
 
 def test_a_pipe_named_like_a_capture_is_not_waited_for(tmp_path):

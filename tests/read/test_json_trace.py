@@ -72,7 +72,7 @@ def test_a_file_without_a_telling_name_is_known_by_its_bytes():
         (TWO[:-20], "truncated"),
         ('{"loss": 1}', "JSON, but no trace"),
         ('[{"loss": 1}]', "JSON, but no trace"),
-        ("<html>", "not a JSON trace"),
+        ("<html>", "web page"),
         ("version https://git-lfs.github.com/spec/v1", "git lfs pull"),
         ('[{}, {"ph": "X", "ts": "soon"}]', r"traceEvents\[1\].ts"),
         ('[{"ph": "X", "ts": 1e300}]', "not a time"),

@@ -5,7 +5,6 @@ thread by thread, so the first part of a plane says nothing that can be trusted.
 """
 
 import re
-from contextlib import suppress
 
 import numpy as np
 
@@ -62,14 +61,15 @@ def read_xspace(data: bytes, source: str) -> Events:
     raise ProfileError(f"Cannot read {source}: {cause or f'it is not a profiler capture. {_OPEN_ANOTHER}'}")
 
 
-def _before_damage(data: bytes, fields: Ints, position: int, source: str) -> Events:
+def _before_damage(data: bytes, fields: Ints, position: int, source: str, tries: int = 3) -> Events:
+    """The first fault to be found need not be the first in the file."""
     whole = fields[fields[:, _END] <= position]
     cut = int(whole[:, _END].max(initial=0))
     named = _PLANE_NAME.search(data, cut, cut + _HEADER_BYTES + len(_LAST_PLANE))
     plane = data[named.end() : named.end() + named[1][0]].decode(errors="replace") if named else ""
     fault = "truncated or damaged" + f" in the plane {plane!r}" * bool(plane)
     fault += f", from byte {cut:,} of {len(data):,}"
-    with suppress(WireError):
+    try:
         limits.check_count(int((whole[:, _TAG] == _PLANE).sum()), limits.PLANES, source)
         if len(events := _decoded(data[:cut], whole, source)):
             if plane == _LAST_PLANE or data[cut] in _NOTES:
@@ -78,6 +78,9 @@ def _before_damage(data: bytes, fields: Ints, position: int, source: str) -> Eve
                 effect = f"Only the planes before that are read. {PLANES_LOST}"
             events.errors.insert(0, partial_note(f"its file is {fault}. {effect}", _COPY_AGAIN))
             return events
+    except WireError as error:
+        if tries:
+            return _before_damage(data, fields, error.position, source, tries - 1)
     raise ProfileError(f"Cannot read {source}: it is {fault}, and no plane with events is whole. {_COPY_AGAIN}")
 
 
