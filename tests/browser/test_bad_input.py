@@ -6,8 +6,8 @@ from tfprof_widgets import compare, load
 
 # Each has the length of the text that it replaces in the file.
 MARKUP = {
-    b"model/dense_0": b"<img src=x>/a",
-    b"model/dense_1": b"</script>/%{x",
+    b"model/dense_": b"<img src=x>/",
+    b"model/history": b"</script>/%{x",
     b"ampere_sgemm_128x64_nn": b"<a href='#x'>k</a><b>k",
     b"Root::Batch::Map": b"Root::<i>x</i>::",
     b"GPU_0_bfc": b"<a href>g",
