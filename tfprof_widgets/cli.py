@@ -142,16 +142,13 @@ def _json(text: str) -> Any:
 
 
 def _load(options: argparse.Namespace) -> Profile:
-    profile = load(
+    return load(
         options.path,
         run=options.run,
         hosts=options.host,
         storage_options=options.storage_options,
         client=options.scheduler,
     )
-    for error in profile.unreadable.values():
-        print(f"tfprof: a host is left out. {printable(error)}", file=sys.stderr)
-    return profile
 
 
 def _print_table(table: pd.DataFrame, output_format: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
@@ -19,7 +20,9 @@ from tfprof_widgets.analysis.data.pipelines import ITERATOR_COLUMNS, data_iterat
 from tfprof_widgets.analysis.data.summary import input_summary
 from tfprof_widgets.analysis.data.tables import DataTables, data_tables
 from tfprof_widgets.analysis.findings import findings
+from tfprof_widgets.analysis.findings.capture import missing_parts
 from tfprof_widgets.analysis.findings.evidence import Evidence
+from tfprof_widgets.analysis.findings.finding import Finding
 from tfprof_widgets.analysis.headline import Headline, find_headline
 from tfprof_widgets.analysis.idle import device_idle, idle_times
 from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
@@ -144,7 +147,10 @@ def _load(
             if name not in files:
                 raise unknown_choice("host", name, files)
         loaded = Hosts([files[name] for name in names], paced.stage(up_to=1), cluster)
-    return Profile(location, chosen.name, [found.name for found in runs], loaded)
+    profile = Profile(location, chosen.name, [found.name for found in runs], loaded)
+    for sentence in profile.partial:  # a table has no place to say so
+        logging.getLogger(__package__).warning("tfprof: %s: %s", profile.run, sentence)
+    return profile
 
 
 def _matching_events(conditions: tuple[Any, ...], timeline: Timeline) -> pd.DataFrame:
@@ -176,7 +182,7 @@ class Profile:
         self._lock = threading.RLock()
 
     def __repr__(self) -> str:
-        return f"<Profile {self.run!r} of {', '.join(self.hosts)}>"
+        return f"<Profile {self.run!r} of {', '.join(self.hosts)}{' (partial)' * bool(self.partial)}>"
 
     @property
     def hosts(self) -> list[str]:
@@ -186,6 +192,11 @@ class Profile:
     def unreadable(self) -> dict[str, str]:
         """The hosts that were left out, each with its error."""
         return dict(self._hosts.unreadable)
+
+    @property
+    def partial(self) -> list[str]:
+        """What is missing from the capture, with the remedy. It is empty if the capture is whole."""
+        return [f"{fault.message} {fault.fix}" for fault in self.missing_parts()]
 
     def open_run(self, run: str | None = None, *, progress: Progress | None = None) -> Profile:
         """Another run below the same path, by default the newest, with the same storage options and cluster."""
@@ -341,6 +352,9 @@ class Profile:
         return pd.concat(tables, ignore_index=True)
 
     # The methods from here to `plot` serve the views, and may change.
+
+    def missing_parts(self, host: str | None = None) -> list[Finding]:
+        return missing_parts(self._summaries(host), self.unreadable)
 
     def data(self, host: str) -> DataTables:
         return self._hosts.answer(data_tables, host)

@@ -11,7 +11,7 @@ from tests.storage.conftest import OLD, RUNS, STEPS, steps_of
 from tests.support.builder import marked_steps
 from tests.support.gpu_host import gpu_host
 from tfprof_widgets import ProfileError, hosts, list_runs, load
-from tfprof_widgets.read import archives, contents
+from tfprof_widgets.read import archives, limits
 from tfprof_widgets.read.runs import find_runs
 
 CAPTURE = marked_steps(4).space.SerializeToString()
@@ -102,7 +102,7 @@ def test_an_archive_in_a_directory_is_pointed_out(logs, tmp_path):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     path = marked_steps(1).save(tmp_path)
-    os.truncate(path, contents.LARGEST_CAPTURE_BYTES + 1)
+    os.truncate(path, limits.LARGEST_CAPTURE_BYTES + 1)
     with pytest.raises(ProfileError, match="more than 16 GiB"):
         load(path)
     path.unlink()
@@ -110,7 +110,7 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize("name", ["logs.zip", "logs.tar.gz", "host.xplane.pb.gz"])
 def test_what_expands_like_no_capture_is_refused(tmp_path, name, monkeypatch):
-    monkeypatch.setattr(contents, "ANY_RATIO_BYTES", 2**20)
+    monkeypatch.setattr(limits, "ANY_RATIO_BYTES", 2**20)
     (tmp_path / "logs").mkdir()
     (tmp_path / "logs/host.xplane.pb").write_bytes(zeros := bytes(2**21))
     for kind in ("zip", "gztar"):

@@ -17,6 +17,7 @@ from tfprof_widgets.hosts.cluster import Cluster
 from tfprof_widgets.hosts.questions import Answer, Question
 from tfprof_widgets.hosts.reading import Digest, Reading
 from tfprof_widgets.progress import Progress
+from tfprof_widgets.read.partial import lacks_planes
 from tfprof_widgets.read.runs import HostFile
 
 KEPT_FILE_BYTES = 256 * 2**20
@@ -26,6 +27,8 @@ _READ_AT_ONCE_BYTES = 160 * 2**20
 _USUAL_GZIP_RATIO = 8
 _ONE_CAPTURE_NS = 3600 * 10**9
 _POLL_S = 0.05
+_READ_ALONE = "Copy it again, or see what is left of it with `hosts=` or `--host`."
+_Outcome = tuple[HostSummary, Reading | Digest] | ProfileError
 _Key = TypeVar("_Key")
 
 
@@ -47,7 +50,7 @@ class Hosts:
             if cluster
             else self._on_threads(files, progress)
         )
-        for name, outcome in zip(self._files, outcomes, strict=True):
+        for name, outcome in zip(self._files, _without_cut_hosts(outcomes), strict=True):
             if isinstance(outcome, ProfileError):
                 self.unreadable[name] = str(outcome)
                 continue
@@ -162,6 +165,19 @@ class Hosts:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return [future.result() for future in futures]
+
+
+def _without_cut_hosts(outcomes: Sequence[_Outcome]) -> Sequence[_Outcome]:
+    """Beside a whole host, one that has lost planes would only falsify the run's figures."""
+    cut = [not isinstance(each, ProfileError) and lacks_planes(each[0].errors) for each in outcomes]
+    if all(is_cut or isinstance(each, ProfileError) for each, is_cut in zip(outcomes, cut, strict=True)):
+        return outcomes
+    return [
+        ProfileError(f"The file of {each[0].name} is truncated or damaged. {_READ_ALONE}")
+        if is_cut and not isinstance(each, ProfileError)
+        else each
+        for each, is_cut in zip(outcomes, cut, strict=True)
+    ]
 
 
 def _summary_and_digest(reading: Reading) -> tuple[HostSummary, Digest]:

@@ -8,6 +8,7 @@ from tfprof_widgets.arrays import Ints, Mask, Picoseconds, Rows, maxima_by, sums
 from tfprof_widgets.model.links import element_keys, match
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
+from tfprof_widgets.read import limits
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ def _generations(is_root: Mask, parent: Ints) -> list[Ints]:
     generations, latest = [], is_root
     while latest.any():
         generations.append(np.flatnonzero(latest))
+        limits.check_count(len(generations), limits.STAGES)
         latest = np.append(latest, False)[parent]
     return generations
 

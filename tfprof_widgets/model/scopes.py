@@ -92,6 +92,10 @@ def _split(names: list[str]) -> tuple[Ints, list[str], Mask]:
     return scope, found.tolist(), np.bincount(scope[~(of_an_op | helps)], minlength=len(found)) > 0
 
 
+_DEEPEST = 100
+"""Deeper scopes count towards the one at this level, since each level repeats the path above it."""
+
+
 def read_scopes(names: list[str]) -> tuple[Ints, list[Scope]]:
     """The distinct scopes of a program's ops, and which of them each op has."""
     scope, texts, works = _split(names)
@@ -129,7 +133,7 @@ def _read(text: str) -> Scope:
         text = _JITTED.sub("", text).replace("(", "(/").replace(")", "")
     path: list[str] = []
     part, in_loop, resumes = OTHER, False, False
-    for name in text.split("/"):
+    for name in text.split("/", _DEEPEST)[:_DEEPEST]:
         word = _word(name)
         if word is _INSIDE_OP and not is_jax and part != OPTIMIZER:
             break

@@ -27,7 +27,8 @@ def checked(status: int) -> int:
 
 
 def text_at(data: bytes, start: int, end: int) -> str:
-    return data[start:end].decode("utf-8", "replace")
+    """A NUL would end the text for a C library, and shows as nothing in a page."""
+    return data[start:end].decode("utf-8", "replace").replace("\0", "\N{SYMBOL FOR NULL}")
 
 
 class Messages:
@@ -95,6 +96,8 @@ class Messages:
         sizes = fields[:, _END] - fields[:, _VALUE]
         positions = np.repeat(fields[:, _VALUE] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
         groups = np.frombuffer(self.data, np.uint8)[positions].astype(np.int64)
+        if (unfinished := groups[np.cumsum(sizes[sizes > 0]) - 1] >= 0x80).any():
+            raise WireError(int(fields[sizes > 0, _POSITION][unfinished][0]))
         firsts = np.flatnonzero(np.roll(groups < 0x80, 1))
         shifts = 7 * (np.arange(len(groups)) - firsts[np.searchsorted(firsts, np.arange(len(groups)), "right") - 1])
         return np.add.reduceat((groups & 0x7F) << shifts, firsts), np.repeat(fields[:, _MESSAGE], sizes)[firsts]

@@ -139,6 +139,7 @@ def _indexes_in(table: Ints, values: Ints) -> Ints:
 def read_plane(plane: Messages, position: int) -> Plane:
     name_ids, name_entries, metadata = _map_of(plane, 4)
     stat_ids, stat_entries, stat_metadata = _map_of(plane, 5)
+    plane.children(6)  # its own stats are read later, when bad bytes could no longer be reported
     stats = metadata.children(5)
     name_of_entry = np.full(len(metadata), -1)
     name_of_entry[name_entries] = np.arange(len(name_entries))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.data.pipelines import stages_by_call
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks, findings
 from tfprof_widgets.views.blocks import Block, Column
@@ -88,11 +89,11 @@ def data(profile: Profile, host: str | None = None, pipeline: str | None = None)
 
 def _verdict(worst: pd.Series[Any], several_hosts: bool) -> Block:
     which = f"the {worst['phase']} pipeline" if pd.notna(worst["phase"]) else "its pipeline"
-    where = f" of {worst['host']}" * several_hosts
+    where = f" of {in_prose(worst['host'])}" * several_hosts
     if worst["input_bound"]:
         message = (
             f"The loop waits for {which}{where} {share(worst['waited_pct'], 0)} of "
-            f"the time, mostly in `{worst['stage']}`."
+            f"the time, mostly in `{in_prose(worst['stage'])}`."
         )
         return blocks.verdict("input", message, worst["fix"])
     headroom = f" A batch could take {duration(worst['headroom_ms'])} longer to make before it did." * bool(

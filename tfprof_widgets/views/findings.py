@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from tfprof_widgets.analysis.findings.finding import AT_BEST, INFO
+from tfprof_widgets.analysis.findings.finding import AT_BEST, INFO, Finding
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block
@@ -29,6 +29,12 @@ def ranked(findings: pd.DataFrame) -> list[Block]:
     rows = [finding(row, leads=index == 0) for index, row in enumerate(findings.itertuples())]
     rows = [row for row in rows if row["leads"] or row["kind"] != "compute"]
     return sorted(rows, key=lambda row: row["kind"] != "capture")
+
+
+def marked_partial(view: Block, faults: list[Finding], whose: str = "") -> Block:
+    """For a tab that does not list the findings."""
+    marks = [blocks.verdict(fault.kind, whose + fault.message, fault.fix, leads=False) for fault in faults]
+    return view | {"blocks": [*marks, *view["blocks"]]}
 
 
 def crowding(findings: pd.DataFrame) -> Block | None:

@@ -9,6 +9,7 @@ import pandas as pd
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.analysis.pod import comparable, stragglers
 from tfprof_widgets.analysis.step_times import STEADY
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import counted, duration, share
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Figure
@@ -66,7 +67,7 @@ def _verdict(workers: pd.DataFrame) -> Block:
     worst = late.iloc[0]
     others = f" So {'is' if len(late) == 2 else 'are'} {counted(len(late) - 1, 'other')}." * (len(late) > 1)
     message = (
-        f"{late.index[0]} is a straggler: usually {duration(worst['late_ms'])} late, "
+        f"{in_prose(late.index[0])} is a straggler: usually {duration(worst['late_ms'])} late, "
         f"with the extra time in {worst['cause']}.{others}"
     )
     return blocks.verdict("straggler", message)

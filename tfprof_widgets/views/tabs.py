@@ -13,6 +13,7 @@ from plotly.offline import get_plotlyjs
 from tfprof_widgets.views import data, kernels, memory, trace
 from tfprof_widgets.views.blocks import Block
 from tfprof_widgets.views.codec import encode
+from tfprof_widgets.views.findings import marked_partial
 from tfprof_widgets.views.input_pipeline import input_pipeline
 from tfprof_widgets.views.layers import layers
 from tfprof_widgets.views.op_stats import op_stats
@@ -101,7 +102,9 @@ def outline(profile: Profile, tabs: list[str], path: str, runs: list[str]) -> di
 def answer(profile: Profile, name: str, parameters: Parameters) -> Block:
     """A view that fails reports its error, and leaves the others working."""
     try:
-        return (TABS[name].view if name in TABS else trace.QUESTIONS[name])(profile, **parameters)
+        view: Block = (TABS[name].view if name in TABS else trace.QUESTIONS[name])(profile, **parameters)
+        is_unmarked = name in TABS and name != "Overview"
+        return marked_partial(view, profile.missing_parts(parameters.get("host"))) if is_unmarked else view
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}"}
 

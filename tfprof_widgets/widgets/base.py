@@ -14,6 +14,7 @@ from tfprof_widgets.profile import Profile, load
 from tfprof_widgets.progress import Progress
 from tfprof_widgets.read.location import PathLike, StorageOptions
 from tfprof_widgets.views import trace
+from tfprof_widgets.views.choosing import chosen_row
 from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.kernels import TOP_KERNELS
 from tfprof_widgets.views.summary import Summary
@@ -122,6 +123,14 @@ class ProfileWidget(DisplayedWidget):
     def _check_host(self, proposal: Any) -> Any:
         if proposal.value not in (None, *self.profile.hosts):
             raise unknown_choice("host", proposal.value, self.profile.hosts)
+        return proposal.value
+
+    @traitlets.validate("memory", "pipeline")
+    def _check_choice(self, proposal: Any) -> Any:
+        if proposal.value is not None:
+            name = proposal.trait.name
+            table = self.profile.memory_summary() if name == "memory" else self.profile.data_pipelines()
+            chosen_row(table, name, proposal.value)
         return proposal.value
 
     @traitlets.validate("run")

@@ -11,6 +11,7 @@ from tfprof_widgets.analysis.step_times import past_warm_up
 from tfprof_widgets.arrays import Ints, distinct
 from tfprof_widgets.model.datasets import Iterators
 from tfprof_widgets.model.host import Host
+from tfprof_widgets.read import limits
 
 _DEVICE_SOURCE = re.compile(r"Iterator::((Root|Model)::)?Prefetch::Generator")
 
@@ -110,5 +111,6 @@ def _pipeline_names(iterators: pd.DataFrame) -> dict[int, str]:
             side = "Device" if iterator.on_device else "Host"
             name = f"{side}:{sum(other.startswith(side) for _, other in pipelines)}"
             pipelines.append((purpose, name))
+            limits.check_count(len(pipelines), limits.PIPELINES)
         names[iterator.iterator], busy_until_ps[name] = name, iterator.last_ps
     return names

@@ -17,19 +17,21 @@ from tfprof_widgets.analysis.findings.memory import memory_faults
 from tfprof_widgets.analysis.findings.precision import precision_faults
 from tfprof_widgets.analysis.findings.python import python_faults
 from tfprof_widgets.analysis.findings.stragglers import late_workers, slow_steps
+from tfprof_widgets.read.partial import lacks_planes
 
 
 def findings(evidence: Evidence, unreadable: Mapping[str, str]) -> pd.DataFrame:
     """Faults that make the figures unsafe, memory that will run out, time faults by gain, the useful work, remarks."""
     of_capture = capture_faults(evidence.hosts, unreadable)
-    of_time = _time_faults(evidence)
+    is_judged = not any(lacks_planes(host.errors) for host in evidence.hosts)
+    of_time = _time_faults(evidence) if is_judged else []
     faults = [
         *(fault for fault in of_capture if fault.severity == HIGH),
         *memory_faults(evidence),
         *(fault for fault in of_time if fault.severity != INFO),
     ]
     remarks = [fault for fault in (*of_time, *of_capture) if fault not in faults]
-    rows = [*faults, *compute(evidence, is_verdict=not faults), *remarks]
+    rows = [*faults, *(compute(evidence, is_verdict=not faults) if is_judged else ()), *remarks]
     table = pd.DataFrame(map(asdict, rows), columns=[field.name for field in fields(Finding)])
     return table.astype({"host": object, "step": "Int64"})
 

@@ -6,6 +6,7 @@ from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import TRACE, Finding
 from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import counted, share
 
 _WORTH_FIXING_PCT = 10
@@ -25,12 +26,12 @@ def compilation_faults(evidence: Evidence) -> Iterator[Finding]:
         subject, times = worst["function"], worst["times"]
         often = counted(times, "time") + f" in {counted(evidence.steps, 'step')}" * (evidence.steps > 1)
         if 2 * worst["traced"] < times:
-            how, remedy = f"XLA compiled {subject} again", remedies.of("recompiling", framework)
+            how, remedy = f"XLA compiled {in_prose(subject)} again", remedies.of("recompiling", framework)
             cold_start_ms = 0  # the gaps between XLA's ops are taken for set-up below, and cover it
         elif 2 * worst["first"] > times:
-            how, remedy = f"{subject} was made anew and traced", remedies.FUNCTION_IN_THE_LOOP
+            how, remedy = f"{in_prose(subject)} was made anew and traced", remedies.FUNCTION_IN_THE_LOOP
         else:
-            how = f"{subject} was traced again"
+            how = f"{in_prose(subject)} was traced again"
         message += f": {how} {often}" * (times > 1)
     if times < 2 and evidence.steps > 1:
         message += ", again and again"

@@ -12,6 +12,7 @@ from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.op_names import UNKNOWN_TYPE
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import share
 
 _ALL_CLEAR_PCT = 75
@@ -57,13 +58,13 @@ def _heaviest(evidence: Evidence, side: str) -> tuple[str, str, tuple[str, str]]
     what = ops["type"].where(ops["type"] != UNKNOWN_TYPE, ops["name"])
     by_type, total_us = ops["steady_self_us"].groupby(what).sum(), ops["steady_self_us"].sum()
     op_type = str(by_type.idxmax())
-    words = f"{op_type} is {share(percent(by_type.max(), total_us), 0)} of their time"
+    words = f"{in_prose(op_type)} is {share(percent(by_type.max(), total_us), 0)} of their time"
     layers = layer_stats(ops.assign(self_us=ops["steady_self_us"]))
     layer = heaviest_layer(layers)
     if layer is None or layers.loc[layers["kind"] == LAYER, "self_us"].sum() < total_us / 2:
         return str(ops.loc[what == op_type, "name"].iloc[0]), f", and {words}", (OP_STATS, op_type)
     name, layer_pct = str(layer["layer"]), percent(layer["self_us"], total_us)
-    return name, f". {words}, and the heaviest layer is {name} ({share(layer_pct, 0)})", ("Layers", name)
+    return name, f". {words}, and the heaviest layer is {in_prose(name)} ({share(layer_pct, 0)})", ("Layers", name)
 
 
 def _rest(evidence: Evidence, side: str) -> str:

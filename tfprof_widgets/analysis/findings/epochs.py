@@ -12,6 +12,7 @@ from tfprof_widgets.analysis.findings.finding import DATA, TRACE, Finding, Remed
 from tfprof_widgets.analysis.loop.epoch_breaks import epoch_breaks
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import duration, share
 
 _VALIDATION_WAITS_PCT = 30
@@ -52,7 +53,7 @@ def epoch_faults(evidence: Evidence) -> Iterator[Finding]:
         for worst in slow.head(1).to_dict("records"):
             message = (
                 f"Waiting for {worst['phase']} data takes {share(percent(waited_ms, epoch_ms), 0)} of each epoch, "
-                f"mostly in `{worst['stage']}`."
+                f"mostly in `{in_prose(worst['stage'])}`."
             )
             subject = worst["iterator"]
             yield fault("input", waited_ms, waited_ms, _CACHED_VALIDATION, subject=subject, message=message, tab=DATA)

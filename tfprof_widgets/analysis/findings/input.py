@@ -14,6 +14,7 @@ from tfprof_widgets.analysis.findings.finding import DATA, INFO, TRACE, Finding
 from tfprof_widgets.analysis.findings.pipeline_fixes import SlowPipeline
 from tfprof_widgets.analysis.step_times import EPOCH_START
 from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import duration, share
 
 WAITING = Activity.INPUT_WAIT, Activity.INFEED
@@ -41,7 +42,9 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
     if is_cached and evidence.headline.recurring["epoch"].nunique() > 1 and not waits:
         return  # only the first epoch paid for it
 
-    where = f"`{stage.call}`" + (f" ({worst['heaviest_op']})" if pd.notna(worst["heaviest_op"]) else "")
+    where = f"`{in_prose(stage.call)}`" + (
+        f" ({in_prose(worst['heaviest_op'])})" if pd.notna(worst["heaviest_op"]) else ""
+    )
     taken = "the GIL and the cores" if contention.gil_ms else "the cores"
     if waits:
         message = f"{_waiting(evidence)}, mostly in {where}."

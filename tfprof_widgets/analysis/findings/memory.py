@@ -9,6 +9,7 @@ from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import HIGH, MEDIUM, Finding, Remedy
 from tfprof_widgets.analysis.memory.tables import FRAGMENTATION, LARGE_REQUEST, REAL_USE
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import share, size
 
 _PRESSURE_FROM = 0.95
@@ -54,7 +55,7 @@ def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame]
             "memory-pressure",
             HIGH,
             name,
-            f"{name} ran out of memory: {cause}.",
+            f"{in_prose(name)} ran out of memory: {cause}.",
             remedy._replace(fix=first + remedy.fix),
         )
     elif memory["peak_bytes"] >= _PRESSURE_FROM * memory["capacity_bytes"] > 0:
@@ -63,18 +64,18 @@ def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame]
             "memory-pressure",
             MEDIUM,
             name,
-            f"{name} is {used} full at its peak of {size(memory['peak_bytes'])}.",
+            f"{in_prose(name)} is {used} full at its peak of {size(memory['peak_bytes'])}.",
             smaller,
         )
     if (rate := memory["growth_bytes_per_step"]) > 0:
         steps_left = memory["free_bytes"] / rate
         holders = growth(name, memory["host"])["op"].dropna()
-        held = f", held by the results of {holders.iloc[0]}" if len(holders) else ""
+        held = f", held by the results of {in_prose(holders.iloc[0])}" if len(holders) else ""
         yield fault(
             "memory-growth",
             HIGH,
             holders.iloc[0] if len(holders) else name,
             f"Memory grows by {size(rate)} in every step{held}"
-            + (f"; {name} would be full in {steps_left:,.0f} more." if pd.notna(steps_left) else "."),
+            + (f"; {in_prose(name)} would be full in {steps_left:,.0f} more." if pd.notna(steps_left) else "."),
             remedies.of("keeping results", framework),
         )

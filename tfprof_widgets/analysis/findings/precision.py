@@ -7,6 +7,7 @@ from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import KERNELS, Finding
 from tfprof_widgets.analysis.findings.input import WAITING
 from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import share
 
 _DEVICE_BOUND = 0.75
@@ -42,7 +43,7 @@ def precision_faults(evidence: Evidence) -> Iterator[Finding]:
         subject=str(by_op.idxmax()),
         message=f"Kernels that could use Tensor Cores and don't take {share(evidence.pct(missed_ms), 0)} "
         f"{evidence.of_what}, {'although they are in 16' if is_narrow else 'in 32'} bits. The heaviest op is "
-        f"{by_op.idxmax()}.",
+        f"{in_prose(by_op.idxmax())}.",
         tab=KERNELS,
         search=str(by_op.idxmax()),
     )

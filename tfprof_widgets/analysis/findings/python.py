@@ -8,6 +8,7 @@ from tfprof_widgets.analysis.findings.finding import OP_STATS, TRACE, Finding
 from tfprof_widgets.analysis.loop.other_time import other_times
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.python_side import PYTHON_OP, call_overhead_ms, small_ops_in_a_graph
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import duration, share
 
 NO_OP = Activity.PYTHON, Activity.UNTRACED
@@ -63,7 +64,8 @@ def _own_code(evidence: Evidence, python_ms: float, eager_ops: float) -> tuple[f
         own_ms * 0.99 + evidence.cold_start_ms,
         remedies.of("own python", evidence.host.framework),
         subject=worst["place"].removeprefix("in "),
-        message=f"Python takes {share(share_pct, 0)} {evidence.of_what} while no op runs, {most} {worst['place']}.",
+        message=f"Python takes {share(share_pct, 0)} {evidence.of_what} while no op runs, "
+        f"{most} {in_prose(worst['place'])}.",
         tab=TRACE,
         search=_category(evidence),
     )
@@ -117,7 +119,7 @@ def _inside_the_graph(evidence: Evidence) -> Iterator[Finding]:
             work.python_ops_ms,
             remedies.PYTHON_IN_THE_GRAPH,
             subject=work.python_op,
-            message=f"The step's graph waits for Python, in {work.python_op}, for {share(share_pct, 0)} "
+            message=f"The step's graph waits for Python, in {in_prose(work.python_op)}, for {share(share_pct, 0)} "
             f"{evidence.of_what}.",
             tab=OP_STATS,
             search=work.python_op,

@@ -10,6 +10,7 @@ from tfprof_widgets.analysis.findings.finding import INFO, POD, TRACE, Finding
 from tfprof_widgets.analysis.loop.outliers import outlier_ops
 from tfprof_widgets.analysis.pod import stragglers
 from tfprof_widgets.model.activity import Activity
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import counted, duration, share
 
 _LATE_PCT = 10
@@ -40,7 +41,7 @@ def late_workers(evidence: Evidence) -> Iterator[Finding]:
         worst["late_ms"],
         remedy,
         subject=worker,
-        message=f"Worker {worker} is late in a typical step{others}: by {duration(worst['late_ms'])}, "
+        message=f"Worker {in_prose(worker)} is late in a typical step{others}: by {duration(worst['late_ms'])}, "
         f"{share(worst['late_pct'], 0)} of step time.",
         tab=POD,
     )
@@ -85,6 +86,6 @@ def _difference(evidence: Evidence, activity: Activity, host: str) -> tuple[str,
     ops = evidence.ask(outlier_ops, host)
     new = ops[ops["usual_ms"] < ops["excess_ms"] / 20]
     if new["excess_ms"].sum() > ops["excess_ms"].sum() / 2:
-        return f"in ops that other steps don't run, mostly {new['name'].iloc[0]}", True
-    slowest = f", most of all {ops['name'].iloc[0]}" if len(ops) else ""
+        return f"in ops that other steps don't run, mostly {in_prose(new['name'].iloc[0])}", True
+    slowest = f", most of all {in_prose(ops['name'].iloc[0])}" if len(ops) else ""
     return f"in the usual ops running longer{slowest}, as with larger batches or a busy machine", False

@@ -10,6 +10,7 @@ from tfprof_widgets.analysis.step_times import headline_steps, step_times
 from tfprof_widgets.arrays import PS_PER_MS, Ints, Rows, distinct
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.steps.windows import bounds, window_at
+from tfprof_widgets.read import limits
 
 BLOCK_KEY = ["op", "allocation_bytes", "requested_bytes", "region", "data_type", "shape"]
 
@@ -27,6 +28,8 @@ _DATA_TYPES = {
     23: "uint64",
 }
 _STATE = {"heap_bytes": "bytes_allocated", "stack_bytes": "bytes_reserved", "free_bytes": "bytes_available"}
+_MOST_BYTES = 2**50
+"""No memory is larger, and sums of such sizes do not overflow."""
 _GIVES_UP_AFTER_PS = 9.9e12
 """An allocator retries a failed allocation for ten seconds, and then the op raises."""
 
@@ -76,6 +79,7 @@ def find_allocators(host: Host) -> list[Allocator]:
         return []
     names, cores = events.texts("allocator_name", rows), events.integers("index_on_host", rows)
     allocator, examples = distinct(cores, names.codes)
+    limits.check_count(len(examples), limits.MEMORIES)
     steady = headline_steps(step_times(host))
     steady = steady.assign(end_ms=steady["start_ms"] + steady["step_ms"])[["step", "start_ms", "end_ms"]]
     found = [
@@ -96,7 +100,8 @@ def _replay(host: Host, name: str, rows: Rows, steady: pd.DataFrame) -> Allocato
     order = np.argsort(events.start_ps[rows], kind="stable")
 
     def integers(stat: str) -> Ints:
-        return events.integers(stat, rows, 0)[order]
+        values = events.integers(stat, rows, 0)[order]
+        return values if stat == "addr" else values.clip(-_MOST_BYTES, _MOST_BYTES, out=values)
 
     def recorded(stat: str) -> bool:
         return bool(np.isfinite(events.numbers(stat, rows[:100])).any())
@@ -135,7 +140,10 @@ def _replay(host: Host, name: str, rows: Rows, steady: pd.DataFrame) -> Allocato
             "time_ms": time_ps / PS_PER_MS,
             "is_allocation": is_allocation,
             "step": window_at(*bounds(host.steps.table), time_ps),
-            **{column: integers(stat) if recorded(stat) else np.nan for column, stat in _STATE.items()},
+            **{
+                column: integers(stat) if column == "heap_bytes" or recorded(stat) else np.nan
+                for column, stat in _STATE.items()
+            },
             "fragmentation_pct": 100 * events.numbers("fragmentation", rows)[order],
             "block": block,
             "frees": frees,

@@ -18,10 +18,11 @@ def stack_up(
     depth: Ints,
     self_ps: Ints,
     path: Ints,
-) -> None:
+) -> int:
     """Put each event of a track on the first free level below its parent, so that no level overlaps itself.
 
-    Also finds its self time, and a hash of the labels from the outermost event down to it.
+    Also finds its self time, and a hash of the labels from the outermost event down to it. Returns how many
+    levels it needs, and gives up if `busy_until_ps` has fewer.
     """
     levels = 0
     for event in range(first, stop):
@@ -39,8 +40,11 @@ def stack_up(
         while level < levels and busy_until_ps[level] > start_ps[event]:
             level += 1
         levels = max(levels, level + 1)
+        if levels > len(busy_until_ps):
+            break
         busy_until_ps[level] = end_ps[event]
         depth[event] = level
+    return levels
 
 
 @compiled

@@ -13,6 +13,7 @@ from tfprof_widgets.arrays import Ints, Picoseconds, by_block, distinct, in_thre
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.links import handovers
 from tfprof_widgets.model.loops import nest
+from tfprof_widgets.read import limits
 
 _BOOKKEEPING = "ThreadpoolListener::"
 
@@ -137,10 +138,11 @@ def build_timeline(host: Host, offset_ps: int) -> Timeline:
         stop = track.ids.stop
         if nests(track):
             nest(first, stop, end_ps, start_ps, takes_part, parent)
-        busy_until_ps = np.empty(stop - first, np.int64)
-        loops.stack_up(
+        busy_until_ps = np.empty(min(stop - first, limits.MOST[limits.LEVELS]), np.int64)
+        needed = loops.stack_up(
             first, stop, start_ps, end_ps, parent, label, is_bookkeeping, busy_until_ps, depth, self_ps, path
         )
+        limits.check_count(needed, limits.LEVELS)
         level = depth[first:stop] - loops.BOOKKEEPING_DEPTH
         sizes = np.bincount(level)
         return (first + np.argsort(level.astype(np.min_scalar_type(len(sizes))), kind="stable")).astype(np.int32), sizes

@@ -5,6 +5,7 @@ puts the result in an xplane's terms.
 """
 
 from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.read import limits
 from tfprof_widgets.read.events import Events
 from tfprof_widgets.read.json_trace import converted, exported, pytorch
 from tfprof_widgets.read.json_trace.assembly import assemble
@@ -15,7 +16,10 @@ from tfprof_widgets.read.json_trace.slices import find_slices
 def read_json_trace(data: bytes, source: str) -> Events:
     """`source` names the file in errors."""
     try:
-        draft = find_slices(read_records(data))
+        records = read_records(data)
+        limits.check_count(len(list(records.arguments)), limits.ARGUMENTS, source)
+        draft = find_slices(records)
+        del records
         for producer in (exported, pytorch, converted):
             if producer.wrote(draft):
                 producer.translate(draft)
@@ -26,4 +30,6 @@ def read_json_trace(data: bytes, source: str) -> Events:
             )
     except TraceError as error:
         raise ProfileError(f"Cannot read {source}: {error}") from None
+    limits.check_count(len(set(draft.threads)), limits.LINES, source)
+    limits.check_count(len({*(thread.plane for thread in draft.threads), *draft.plane_stats}), limits.PLANES, source)
     return assemble(draft)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tfprof_widgets.read.events import Texts
 from tfprof_widgets.read.json_trace.draft import Draft, Thread
+from tfprof_widgets.read.partial import partial_note
 
 MOST_EVENTS = 1_000_000
 """The converter keeps so many, and a few more where they begin at the same instant as the last."""
@@ -43,8 +44,11 @@ def translate(draft: Draft) -> None:
     draft.plane_stats = {plane[0]: {} for plane in planes}
     if MOST_EVENTS <= len(rows) < MOST_EVENTS + _TIES:
         draft.errors.append(
-            f"This trace is partial: its writer keeps only the first {MOST_EVENTS:,} events, which end "
-            f"{draft.start_ps[rows].max() / 1e12:,.2f} s into the capture. The *.xplane.pb file has them all."
+            partial_note(
+                f"its writer keeps only the first {MOST_EVENTS:,} events, which end "
+                f"{draft.start_ps[rows].max() / 1e12:,.2f} s into the capture.",
+                "The *.xplane.pb file has them all.",
+            )
         )
 
 

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from tfprof_widgets.arrays import Ints, Mask, Picoseconds, Rows, distinct
+from tfprof_widgets.read import limits
 from tfprof_widgets.read.events import Texts
 from tfprof_widgets.read.json_trace.arguments import Arguments
 from tfprof_widgets.read.plane import StatValue
@@ -90,9 +91,10 @@ class Draft:
 
         def climb(at: Ints, own_thread: Ints, until_ps: Picoseconds, parent: Ints) -> None:
             at[thread[at] != own_thread] = -1
-            pending = np.arange(len(at))
+            pending, climbed = np.arange(len(at)), 0
             while len(pending := pending[end_ps[at[pending]] < until_ps[pending]]):
                 at[pending] = parent[at[pending]]
+                limits.check_count(climbed := climbed + 1, limits.LEVELS)
 
         parent = np.arange(len(ordered)) - 1
         climb(parent, thread[:-1], end_ps, parent)

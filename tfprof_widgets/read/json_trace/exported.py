@@ -9,6 +9,7 @@ from tfprof_widgets.read.events import Events
 from tfprof_widgets.read.json_trace.converted import restore_names
 from tfprof_widgets.read.json_trace.draft import Draft, Thread
 from tfprof_widgets.read.json_trace.records import TraceError, header_field
+from tfprof_widgets.read.partial import partial_note
 
 HEADER_KEY = "tfprof"
 
@@ -76,6 +77,8 @@ def translate(draft: Draft) -> None:
     draft.warnings += host.warnings
     if len(hosts) > 1:
         draft.errors.append(
-            f"This trace is partial: the file holds {len(hosts)} hosts, and only {host.name} is read. "
-            "Export each to a file of its own, with `export_trace(path, host=...)`."
+            partial_note(
+                f"the file holds {len(hosts)} hosts, and only {host.name} is read.",
+                "Export each to a file of its own, with `export_trace(path, host=...)`.",
+            )
         )

@@ -72,10 +72,6 @@ def header_field(header: dict[str, msgspec.Raw], key: str, kind: type[_Field]) -
 
 
 def read_records(data: bytes) -> Records:
-    if data.startswith(b"version https://git-lfs"):
-        raise TraceError("it is a Git LFS pointer, not the trace. Run `git lfs pull`.")
-    if not data or data.isspace():
-        raise TraceError("the file is empty. Capture again, and let the profiler stop.")
     try:
         try:
             return _parse(data)

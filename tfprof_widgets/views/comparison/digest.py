@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from tfprof_widgets.text import one_line
 from tfprof_widgets.units import UNKNOWN, duration, share, size
 from tfprof_widgets.views import blocks
 from tfprof_widgets.views.blocks import Block, Column
 from tfprof_widgets.views.comparison.overview import costs_table, memory_table, parts_table, runs_table
 from tfprof_widgets.views.comparison.tabs import TIMES, WORKS, title, turnover
-from tfprof_widgets.views.comparison.words import basis, one_line, quoted, signed
+from tfprof_widgets.views.comparison.words import basis, quoted, signed
 from tfprof_widgets.views.summary import Digest
 
 if TYPE_CHECKING:

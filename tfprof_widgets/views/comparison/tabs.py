@@ -15,6 +15,7 @@ from tfprof_widgets.views.blocks import Block, Column
 from tfprof_widgets.views.comparison import charts
 from tfprof_widgets.views.comparison.overview import overview
 from tfprof_widgets.views.comparison.words import basis
+from tfprof_widgets.views.findings import marked_partial
 
 if TYPE_CHECKING:
     from tfprof_widgets.comparison import Comparison
@@ -122,6 +123,9 @@ def outline(comparison: Comparison, paths: tuple[str, str]) -> dict[str, Any]:
 def answer(comparison: Comparison, name: str) -> Block:
     """A view that fails reports its error, and leaves the others working."""
     try:
-        return TABS[name](comparison)
+        view = TABS[name](comparison)
+        for whose, profile in (("After: ", comparison.after), ("Before: ", comparison.before)):
+            view = marked_partial(view, profile.missing_parts(), whose) if name in WORKS else view
+        return view
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}"}

@@ -19,7 +19,7 @@ from tfprof_widgets.analysis.findings.capture import capture_faults
 from tfprof_widgets.analysis.findings.finding import HIGH
 from tfprof_widgets.analysis.op_stats import DEVICE, HOST
 from tfprof_widgets.model.op_names import DATASET_TYPE
-from tfprof_widgets.text import printable
+from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import counted, duration, share
 
 if TYPE_CHECKING:
@@ -33,12 +33,8 @@ _NOTABLE_SHARE_OF_AN_EPOCH = 1 / 3
 """Such a cost is seen only once or twice, so a smaller change may well be noise."""
 
 
-def one_line(name: str) -> str:
-    return printable(name).replace("\n", "\\n")
-
-
 def quoted(name: str) -> str:
-    return "`" + (one_line(name).replace("`", "\\x60") or " ") + "`"
+    return "`" + (in_prose(name) or " ") + "`"
 
 
 def signed(value: float, written: Callable[[float], str] = share) -> str:
@@ -50,6 +46,11 @@ def interval(low: float, high: float) -> str:
 
 
 def summary(comparison: Comparison) -> str:
+    is_partial = bool(comparison.before.partial or comparison.after.partial)
+    return _verdict(comparison) + " This rests on a partial capture." * is_partial
+
+
+def _verdict(comparison: Comparison) -> str:
     judgement, threshold = comparison.judgement, f"{comparison.threshold_pct:g}%"
     change = judgement.deciding if comparison.is_judged else judgement.mean
     span = f"from {duration(change.before_ms)} to {duration(change.after_ms)}"
