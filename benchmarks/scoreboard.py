@@ -75,7 +75,10 @@ def _report(scores: pd.DataFrame) -> bool:
 
 
 def _keep(scores: pd.DataFrame, directory: Path) -> None:
-    """Of each case, the round that was foreseen best, or else the fastest. Paths are blanked out, at the same length."""
+    """Of each case, the round that was foreseen best, or else the fastest.
+
+    Paths are blanked out, at the same length.
+    """
     for name, rounds in scores.sort_values(["error_pct", "step_ms"], key=abs).groupby("case"):
         case, kept = rounds["directory"].iloc[0], directory / str(name)
         private = [str(path).encode() for path in (sys.prefix, _REPOSITORY, sys.base_prefix, case.parent.parent)]

@@ -14,21 +14,20 @@ import pandas as pd
 
 from tfprof_widgets.analysis.capture_time import capture_time
 from tfprof_widgets.analysis.comparison.side import Side
-from tfprof_widgets.analysis.comparison.work import steady_work
 from tfprof_widgets.analysis.data.input_ops import input_breakdown, input_ops
 from tfprof_widgets.analysis.data.pipelines import ITERATOR_COLUMNS, data_iterators
 from tfprof_widgets.analysis.data.summary import input_summary
-from tfprof_widgets.analysis.data.tables import DataTables, data_tables
+from tfprof_widgets.analysis.data.tables import DataTables
 from tfprof_widgets.analysis.findings import findings
 from tfprof_widgets.analysis.findings.capture import missing_parts
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import Finding
 from tfprof_widgets.analysis.headline import Headline, find_headline
-from tfprof_widgets.analysis.idle import device_idle, idle_times
+from tfprof_widgets.analysis.idle import device_idle
 from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
 from tfprof_widgets.analysis.layers import layer_stats, with_layers
-from tfprof_widgets.analysis.loop.other_time import other_time, other_times
-from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
+from tfprof_widgets.analysis.loop.other_time import other_time
+from tfprof_widgets.analysis.memory.blocks import Ledger
 from tfprof_widgets.analysis.memory.tables import (
     BREAKDOWN_COLUMNS,
     GROWTH_COLUMNS,
@@ -51,12 +50,18 @@ from tfprof_widgets.hosts import Hosts
 from tfprof_widgets.hosts.cluster import Cluster
 from tfprof_widgets.hosts.questions import (
     BOTTLENECKS,
+    DATA_TABLES,
+    IDLE_TIMES,
     INPUT_OPS,
+    LEDGERS,
     MEMORY_GROWTHS,
     MEMORY_ROWS,
+    OTHER_TIMES,
     PIPELINES,
     STAGE_COSTS,
+    STEADY_WORK,
     Question,
+    about_the_loop,
 )
 from tfprof_widgets.model.lanes import Device
 from tfprof_widgets.progress import Paced, Progress, noting_compilation, shown_progress
@@ -215,6 +220,7 @@ class Profile:
             self._ops(host),
             self.capture_time(host),
             ask=self._hosts.answer,
+            ask_loop=lambda question, name: self._hosts.answer(about_the_loop(question), name),
             bottlenecks=lambda: self.data_bottlenecks(host),
             stages=lambda name: self._hosts.answer(STAGE_COSTS, name),
             input_ops=lambda: self.input_ops(host),
@@ -240,7 +246,7 @@ class Profile:
 
     def other_time(self, host: str | None = None) -> pd.DataFrame:
         """Where a mean step's time goes while no op runs: what was running, or what the gap lies between."""
-        return other_time(self._each(other_times, host))
+        return other_time(self._each(OTHER_TIMES, host))
 
     def op_stats(self, idle: bool = False, host: str | None = None) -> pd.DataFrame:
         """Time by op over the whole capture. With `idle`, each side has a row for the time between its ops."""
@@ -294,7 +300,7 @@ class Profile:
 
     def device_idle(self, host: str | None = None) -> pd.DataFrame:
         """Why each device ran no kernel. A device's causes add up to its idle time within `window`."""
-        return self._table(device_idle, self._each(idle_times, host), key=host)
+        return self._table(device_idle, self._each(IDLE_TIMES, host), key=host)
 
     def memory_summary(self, host: str | None = None) -> pd.DataFrame:
         """A row for each allocator on each host: its peak, its growth, and whether it ran out."""
@@ -314,7 +320,7 @@ class Profile:
     ) -> pd.DataFrame:
         """The blocks that were live at the peak, or at a time. They add up to the heap."""
 
-        def live(allocator: Allocator, offset_ms: float) -> pd.DataFrame:
+        def live(allocator: Ledger, offset_ms: float) -> pd.DataFrame:
             return memory_breakdown(
                 allocator, allocator.peak if at_ms is None else allocator.event_at(at_ms - offset_ms)
             )
@@ -357,16 +363,16 @@ class Profile:
         return missing_parts(self._summaries(host), self.unreadable)
 
     def data(self, host: str) -> DataTables:
-        return self._hosts.answer(data_tables, host)
+        return self._hosts.answer(DATA_TABLES, host)
 
-    def allocator(self, memory: str, host: str) -> Allocator:
-        return next(each for each in self._hosts.answer(find_allocators, host) if each.name == memory)
+    def allocator(self, memory: str, host: str) -> Ledger:
+        return next(each for each in self._hosts.answer(LEDGERS, host) if each.name == memory)
 
     def devices(self, host: str | None = None) -> list[Device]:
         return [device for summary in self._summaries(host) for device in summary.devices]
 
     def side(self) -> Side:
-        return Side(self._summaries(None), self.headline(), self._each(steady_work, None))
+        return Side(self._summaries(None), self.headline(), self._each(STEADY_WORK, None))
 
     def offset_ms(self, host: str) -> float:
         return self._hosts.offset_ps(host) / PS_PER_MS
@@ -432,7 +438,7 @@ class Profile:
         memory: str | None,
         host: str | None,
         columns: list[str],
-        question: Callable[[Allocator, float], pd.DataFrame],
+        question: Callable[[Ledger, float], pd.DataFrame],
     ) -> pd.DataFrame:
         if (chosen := self._memory(memory, host)) is None:
             return pd.DataFrame(columns=columns)

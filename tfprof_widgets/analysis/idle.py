@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.analysis.step_times import STEADY, headline_steps, step_times
+from tfprof_widgets.analysis.step_times import STEADY, headline_steps
+from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Floats, Ints, Picoseconds, Rows
 from tfprof_widgets.model.activity import Activity, ActivityMap
 from tfprof_widgets.model.host import Host
@@ -54,12 +55,12 @@ _CAUSE_IN_ANY_GAP = {
 _NO_DEVICE = -1
 
 
-def idle_times(host: Host) -> pd.DataFrame:
+def idle_times(host: Host, summary: HostSummary) -> pd.DataFrame:
     """A row for each cause on each of the host's devices that recorded anything."""
     devices = [device for device in host.trace.devices if device.active]
     if not (devices and len(host.trace.tree.rows(*DEVICE_WORK))):
         return pd.DataFrame(columns=COLUMNS)
-    window, words, steps = _window(host)
+    window, words, steps = _window(host, headline_steps(summary.steps))
     window_ms = _length_ps(window) / PS_PER_MS
     splitter = _Splitter(host, window)
     tables = []
@@ -82,14 +83,13 @@ def device_idle(times: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([table for table in times if len(table)] or times[:1], ignore_index=True)
 
 
-def _window(host: Host) -> tuple[Intervals, str, int]:
+def _window(host: Host, steps: pd.DataFrame) -> tuple[Intervals, str, int]:
     """The headline's steps and the gaps between consecutive ones; those in words; and how many they are."""
     events = host.trace.events
     if host.steps.table.empty:
         work = host.trace.tree.rows(*DEVICE_WORK)
         span = Intervals(events.start_ps[work].min(keepdims=True), events.end_ps[work].max(keepdims=True))
         return span, "the first to the last device event", 0
-    steps = headline_steps(step_times(host))
     start_ps, end_ps = bounds(steps)
     follows = steps["follows_its_like"].to_numpy() & (steps["step"].diff() == 1).to_numpy()
     from_ps = np.where(follows, np.minimum(np.roll(end_ps, 1), start_ps), start_ps)

@@ -16,7 +16,9 @@ from tfprof_widgets.analysis.data.tables import DataTables, data_tables
 from tfprof_widgets.analysis.idle import idle_times
 from tfprof_widgets.analysis.kernel_stats import hlo_times, kernel_times
 from tfprof_widgets.analysis.loop.other_time import other_times
+from tfprof_widgets.analysis.loop.window import Loop
 from tfprof_widgets.analysis.memory.allocators import Allocator, find_allocators
+from tfprof_widgets.analysis.memory.blocks import Ledger, find_blocks
 from tfprof_widgets.analysis.memory.tables import memory_growth, summary_row
 from tfprof_widgets.analysis.pod import worker_times
 from tfprof_widgets.analysis.summary import HostSummary, summarize
@@ -36,6 +38,18 @@ class Derived(Generic[Answer]):
 Question = Callable[[Host], Answer] | Derived[Answer]
 
 
+def _host(host: Host) -> Host:
+    return host
+
+
+def _with_summary(function: Callable[[Host, HostSummary], Answer]) -> Derived[Answer]:
+    return Derived(function, (_host, summarize))
+
+
+def about_the_loop(function: Callable[[Loop], Answer]) -> Derived[Answer]:
+    return Derived(function, (_with_summary(Loop),))
+
+
 def _input_ops(tables: DataTables) -> pd.DataFrame:
     return tables.input_ops
 
@@ -45,16 +59,22 @@ def _memory_rows(host: HostSummary, allocators: list[Allocator]) -> list[dict[st
     return [summary_row(host.name, allocator, 0) for allocator in allocators]
 
 
-def _memory_growths(allocators: list[Allocator]) -> dict[str, pd.DataFrame]:
+def _memory_growths(allocators: list[Ledger]) -> dict[str, pd.DataFrame]:
     return {allocator.name: memory_growth(allocator) for allocator in allocators}
 
 
-INPUT_OPS = Derived(_input_ops, (data_tables,))
-PIPELINES = Derived(data_pipelines, (summarize, data_tables))
-BOTTLENECKS = Derived(data_bottlenecks, (summarize, data_tables))
-STAGE_COSTS = Derived(stage_costs, (summarize, data_tables))
-MEMORY_ROWS = Derived(_memory_rows, (summarize, find_allocators))
-MEMORY_GROWTHS = Derived(_memory_growths, (find_allocators,))
+DATA_TABLES = _with_summary(data_tables)
+ALLOCATORS = _with_summary(find_allocators)
+LEDGERS = Derived(find_blocks, (_host, ALLOCATORS))
+STEADY_WORK = _with_summary(steady_work)
+IDLE_TIMES = _with_summary(idle_times)
+OTHER_TIMES = about_the_loop(other_times)
+INPUT_OPS = Derived(_input_ops, (DATA_TABLES,))
+PIPELINES = Derived(data_pipelines, (summarize, DATA_TABLES))
+BOTTLENECKS = Derived(data_bottlenecks, (summarize, DATA_TABLES))
+STAGE_COSTS = Derived(stage_costs, (summarize, DATA_TABLES))
+MEMORY_ROWS = Derived(_memory_rows, (summarize, ALLOCATORS))
+MEMORY_GROWTHS = Derived(_memory_growths, (LEDGERS,))
 
 QUESTIONS: tuple[Question[Any], ...] = (
     summarize,
@@ -66,10 +86,10 @@ QUESTIONS: tuple[Question[Any], ...] = (
     MEMORY_GROWTHS,
     kernel_times,
     hlo_times,
-    steady_work,
+    STEADY_WORK,
     worker_times,
-    other_times,
-    idle_times,
+    OTHER_TIMES,
+    IDLE_TIMES,
 )
 """The answers that are kept for every host, so they may grow with ops and steps but not with events.
 

@@ -79,13 +79,14 @@ class ActivityMap:
     def changes(self) -> tuple[Picoseconds, Ints]:
         """The instants at which the activity may change, and the index of the one that begins at each."""
         levels = list(self._from_the_top.values())
-        edges_ps = np.concatenate([edges for level in levels for edges in (level.start_ps, level.end_ps)])
-        steps = np.repeat([-1, 1] * len(levels), [len(level.start_ps) for level in levels for _ in range(2)])
-        order = np.argsort(edges_ps, kind="stable")
+        # The lowest bit tells an end from a start, which spares sorting indirectly.
+        edges = np.concatenate([edge for level in levels for edge in (2 * level.start_ps, 2 * level.end_ps + 1)])
+        edges.sort(kind="stable")
         # Each level contains those above it, so the number that are closed says which is the highest open one.
-        closed = len(levels) + np.cumsum(steps[order])
-        settled = run_starts(edges_ps[order][::-1])[::-1]
-        return edges_ps[order][settled], closed[settled]
+        closed = len(levels) + np.cumsum(2 * (edges.astype(np.int8) & 1) - 1, dtype=np.int8)
+        edges >>= 1
+        settled = np.flatnonzero(run_starts(edges[::-1])[::-1])
+        return edges.take(settled), closed.take(settled)
 
     def serves_the_loop(self, rows: Rows) -> Mask:
         """False for what runs in the background, such as a dataset filling its buffer."""

@@ -180,7 +180,7 @@ class Events:
             own_names = self._own_names(index, rows[part])
             owners, stats, found = plane.all_stats(self.position[rows[part]], own_names)
             value_codes, examples = distinct(plane.hashes(found))
-            used, stats = np.unique(stats, return_inverse=True)
+            stats, used = pd.factorize(stats, sort=True)
             columns.append(np.array([owners + part.start, stats + len(names), value_codes + len(values)]))
             names += [plane.stat_names[stat] for stat in used]
             values += map(plane.value, *found[examples].T.tolist())

@@ -26,7 +26,8 @@ type Links = { of: Int32Array; id: Int32Array };
 interface DetailsBlock {
   id: Int32Array;
   step: Int32Array;
-  stats: { count: Int32Array; name: Int32Array; value: Int32Array; names: string[]; values: string[] };
+  /** The arrays come as the narrowest unsigned type that holds them. */
+  stats: { count: Uint32Array; name: Uint32Array; value: Uint32Array; names: string[]; values: string[] };
   causes: Links;
   effects: Links;
 }

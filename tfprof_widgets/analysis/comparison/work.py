@@ -8,7 +8,8 @@ import pandas as pd
 
 from tfprof_widgets.analysis.kernel_stats import kernel_rows
 from tfprof_widgets.analysis.op_stats import op_times
-from tfprof_widgets.analysis.step_times import headline_steps, step_times
+from tfprof_widgets.analysis.step_times import headline_steps
+from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_US, Ints, Mask, sums_by, united
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.roles import Role
@@ -32,17 +33,16 @@ class SteadyWork:
     """By name: `total_us` and `count`, and the `steady_total_us` and `steady_count` within `steps`."""
 
 
-def steady_work(host: Host) -> SteadyWork:
-    table = step_times(host)
+def steady_work(host: Host, summary: HostSummary) -> SteadyWork:
+    table = summary.steps
     steady = headline_steps(table)["step"].to_numpy()
     fetched = _fetches(host)
     batches = int(np.sort(fetched[steady])[len(steady) // 2]) if len(steady) else 0
     cut_short = steady[_cut_short(table, steady, fetched, batches)] if batches > 1 else steady[:0]
     steady = np.setdiff1d(steady, cut_short)
     in_phase = table.loc[table["phase"].isin(table["phase"].iloc[steady]), "step"].to_numpy()
-    return SteadyWork(
-        steady, cut_short, batches or None, _batch_size(host, in_phase), op_times(host, steady), _kernels(host, steady)
-    )
+    ops = op_times(host, steady) if len(cut_short) else summary.ops
+    return SteadyWork(steady, cut_short, batches or None, _batch_size(host, in_phase), ops, _kernels(host, steady))
 
 
 def _fetches(host: Host) -> Ints:

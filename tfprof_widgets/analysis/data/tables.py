@@ -8,7 +8,7 @@ import pandas as pd
 from tfprof_widgets.analysis.data.blame import Blame, pass_on_queueing
 from tfprof_widgets.analysis.data.calls import find_calls
 from tfprof_widgets.analysis.data.input_ops import input_op_times
-from tfprof_widgets.analysis.step_times import step_times
+from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_MS, Ints, sums_by
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.datasets import Iterators, find_iterators
@@ -28,10 +28,10 @@ class DataTables:
     input_ops: pd.DataFrame
 
 
-def data_tables(host: Host) -> DataTables:
+def data_tables(host: Host, summary: HostSummary) -> DataTables:
     events = host.trace.events
     iterators = find_iterators(host.trace)
-    calls = find_calls(host, iterators, step_times(host))
+    calls = find_calls(host, iterators, summary.steps)
     start_ps, end_ps = events.start_ps[iterators.rows], events.end_ps[iterators.rows]
     blame = Blame(iterators, start_ps, end_ps, events.names_of(iterators.rows).contain(r"Shuffle\w*$"))
     functions = iterators.functions

@@ -15,6 +15,7 @@ from tfprof_widgets.analysis.headline import Headline
 from tfprof_widgets.analysis.loop.contention import Contention, contention
 from tfprof_widgets.analysis.loop.host_work import HostWork, blocked_ms, host_work
 from tfprof_widgets.analysis.loop.outliers import Outliers, find_outliers
+from tfprof_widgets.analysis.loop.window import Loop
 from tfprof_widgets.analysis.overview import percent
 from tfprof_widgets.analysis.step_times import cycle_activities
 from tfprof_widgets.analysis.summary import HostSummary
@@ -22,12 +23,13 @@ from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 
 _Answer = TypeVar("_Answer")
+_About = TypeVar("_About", covariant=True)
 _SEVERE_PCT = 30
 _MOST_LOST_TO_COLD = 0.15
 
 
-class Ask(Protocol):
-    def __call__(self, question: Callable[[Host], _Answer], host: str, /) -> _Answer: ...
+class Ask(Protocol[_About]):
+    def __call__(self, question: Callable[[_About], _Answer], host: str, /) -> _Answer: ...
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Evidence:
     ops: pd.DataFrame
     capture_time: pd.DataFrame
     # These cost a pass over the events, so they are asked for only when they could matter.
-    ask: Ask
+    ask: Ask[Host]
+    ask_loop: Ask[Loop]
     bottlenecks: Callable[[], pd.DataFrame]
     stages: Callable[[str], pd.DataFrame]
     """Of one host."""
@@ -58,16 +61,16 @@ class Evidence:
 
     @cached_property
     def work(self) -> HostWork:
-        return self.ask(host_work, self.host.name)
+        return self.ask_loop(host_work, self.host.name)
 
     @cached_property
     def blocked_ms(self) -> float:
-        return self.ask(blocked_ms, self.host.name)
+        return self.ask_loop(blocked_ms, self.host.name)
 
     @cached_property
     def contention(self) -> Contention:
         background_us = self.host.ops.loc[self.host.ops["input"], "self_us"].sum()
-        return self.ask(contention, self.host.name) if background_us > 50 * self.loop_ms else Contention()
+        return self.ask_loop(contention, self.host.name) if background_us > 50 * self.loop_ms else Contention()
 
     @cached_property
     def outliers(self) -> Outliers:

@@ -48,7 +48,7 @@ def _category(evidence: Evidence) -> str:
 
 
 def _own_code(evidence: Evidence, python_ms: float, eager_ops: float) -> tuple[float, list[Finding]]:
-    places = evidence.ask(other_times, evidence.host.name)
+    places = evidence.ask_loop(other_times, evidence.host.name)
     places = places[~places["in_framework"]]
     if eager_ops:  # dispatching is spread over many gaps, and the program's own Python is not
         places = places[places["time_ms"] > _OWN_CODE_MS + _PYTHON_PER_EAGER_OP_MS * places["gaps"]]

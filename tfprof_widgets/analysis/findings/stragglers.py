@@ -83,7 +83,7 @@ def _difference(evidence: Evidence, activity: Activity, host: str) -> tuple[str,
     if activity not in _OPS:
         label = next(category.label for category in CATEGORIES if activity in category.activities)
         return "in Python" if _KIND_OF.get(activity) == "python" else f"in {label}", True
-    ops = evidence.ask(outlier_ops, host)
+    ops = evidence.ask_loop(outlier_ops, host)
     new = ops[ops["usual_ms"] < ops["excess_ms"] / 20]
     if new["excess_ms"].sum() > ops["excess_ms"].sum() / 2:
         return f"in ops that other steps don't run, mostly {in_prose(new['name'].iloc[0])}", True

@@ -8,7 +8,6 @@ import pandas as pd
 from tfprof_widgets.analysis.loop.window import Loop
 from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Mask, Rows
 from tfprof_widgets.model.activity import Activity
-from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.python_side import BINDINGS, PYTHON_OP, WAITING_OP, call_overhead_ms
 from tfprof_widgets.model.roles import Role
 
@@ -35,8 +34,8 @@ class Contention:
     """The share of its time that the pipeline's work would take with cores to itself."""
 
 
-def contention(host: Host) -> Contention:
-    loop, trace = Loop(host), host.trace
+def contention(loop: Loop) -> Contention:
+    host, trace = loop.host, loop.host.trace
     tree, events, ops = trace.tree, trace.events, trace.ops.host
     iterators = tree.rows(Role.ITERATOR)
     if not len(iterators):

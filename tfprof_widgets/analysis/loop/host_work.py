@@ -9,7 +9,6 @@ from tfprof_widgets.analysis.loop.window import Loop
 from tfprof_widgets.arrays import PS_PER_MS
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.compilation import compiling_calls
-from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.python_side import PYTHON_OP, WAITING_OP
 from tfprof_widgets.model.queues import waits_for_results
@@ -40,8 +39,8 @@ class HostWork:
     of those were its `first` trace."""
 
 
-def host_work(host: Host) -> HostWork:
-    loop, trace = Loop(host), host.trace
+def host_work(loop: Loop) -> HostWork:
+    host, trace = loop.host, loop.host.trace
     tree, events, ops = trace.tree, trace.events, trace.ops.host
     running = loop.during(Activity.HOST_OPS, Activity.LAUNCH)
     own = host.activities.serves_the_loop(ops.rows)
@@ -80,10 +79,9 @@ def host_work(host: Host) -> HostWork:
     )
 
 
-def blocked_ms(host: Host) -> float:
+def blocked_ms(loop: Loop) -> float:
     """What counts as Python in a mean step, but went to waiting for a result."""
-    loop = Loop(host)
-    return loop.per_step_ms(loop.during(Activity.PYTHON) & Intervals.covering(*waits_for_results(host)))
+    return loop.per_step_ms(loop.during(Activity.PYTHON) & Intervals.covering(*waits_for_results(loop.host)))
 
 
 def _compiles(loop: Loop) -> pd.DataFrame:

@@ -23,8 +23,8 @@ _WORK = tuple(role for role in Role if role not in (Role.NONE, Role.OTHER, Role.
 _LOOKED_INTO = 20
 
 
-def other_times(host: Host) -> pd.DataFrame:
-    loop, trace = Loop(host), host.trace
+def other_times(loop: Loop) -> pd.DataFrame:
+    host, trace = loop.host, loop.host.trace
     tree, events = trace.tree, trace.events
     work, around, apart = _top_of_the_loops_thread(host)
     start_ps, end_ps, owner = _innermost(tree, np.sort(np.concatenate([work, around, apart])), trace.end_ps)

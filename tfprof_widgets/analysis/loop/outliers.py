@@ -9,7 +9,6 @@ from tfprof_widgets.analysis.loop.window import Loop
 from tfprof_widgets.analysis.step_times import STEADY, cycle_activities
 from tfprof_widgets.arrays import PS_PER_MS, sums_by
 from tfprof_widgets.model.activity import Activity
-from tfprof_widgets.model.host import Host
 
 _FEWEST_STEPS = 5
 _TIMES_THE_MEDIAN = 2
@@ -43,9 +42,9 @@ def find_outliers(recurring: pd.DataFrame) -> Outliers:
     )
 
 
-def outlier_ops(host: Host) -> pd.DataFrame:
+def outlier_ops(loop: Loop) -> pd.DataFrame:
     """Each op's `excess_ms` in a mean outlier and its `usual_ms` in another step, the most excess first."""
-    loop, table = Loop(host), host.trace.ops.table
+    host, table = loop.host, loop.host.trace.ops.table
     slow = loop.steps.index.isin(find_outliers(loop.steps).steps.index)
     usual = ~slow & (loop.steps["kind"] == STEADY).to_numpy()
     slow_ms, usual_ms = np.zeros((2, len(table)))

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.analysis.step_times import recurring_steps, step_times
+from tfprof_widgets.analysis.step_times import recurring_steps
+from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Mask, Picoseconds, Rows
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
@@ -17,9 +18,9 @@ from tfprof_widgets.read.events import Texts
 class Loop:
     """The recurring steps, each with the gap before it; or else the whole capture, as one."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, summary: HostSummary) -> None:
         self.host = host
-        self.steps = recurring_steps(step_times(host))
+        self.steps = recurring_steps(summary.steps)
         start_ps, end_ps = bounds(self.steps)
         gap_ps = (self.steps["gap_ms"].where(self.steps["follows_its_like"], 0) * PS_PER_MS).round()
         self.start_ps = start_ps - gap_ps.to_numpy(np.int64) if len(start_ps) else np.array([0])

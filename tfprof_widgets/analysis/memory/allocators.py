@@ -6,27 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.analysis.step_times import headline_steps, step_times
+from tfprof_widgets.analysis.step_times import headline_steps
+from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_MS, Ints, Rows, distinct
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.steps.windows import bounds, window_at
 from tfprof_widgets.read import limits
+from tfprof_widgets.read.events import Events
 
-BLOCK_KEY = ["op", "allocation_bytes", "requested_bytes", "region", "data_type", "shape"]
-
-_DATA_TYPES = {
-    **dict(
-        enumerate(["float32", "float64", "int32", "uint8", "int16", "int8", "string", "complex64", "int64", "bool"], 1)
-    ),
-    14: "bfloat16",
-    17: "uint16",
-    18: "complex128",
-    19: "float16",
-    20: "resource",
-    21: "variant",
-    22: "uint32",
-    23: "uint64",
-}
 _STATE = {"heap_bytes": "bytes_allocated", "stack_bytes": "bytes_reserved", "free_bytes": "bytes_available"}
 _MOST_BYTES = 2**50
 """No memory is larger, and sums of such sizes do not overflow."""
@@ -37,12 +24,11 @@ _GIVES_UP_AFTER_PS = 9.9e12
 @dataclass(frozen=True)
 class Allocator:
     name: str
+    rows: Rows
+    order: Ints
+    """What puts its `rows` in order of time."""
     events: pd.DataFrame
-    """By time: time_ms, is_allocation, step, the state after it, its `block`, and for an allocation the event that
-    `frees` it.
-    """
-    blocks: pd.DataFrame
-    """The distinct kinds of block."""
+    """By time: time_ms, is_allocation, step, and the state after it."""
     lifetime_peak_bytes: float
     steady_steps: pd.DataFrame
     """step, start_ms and end_ms."""
@@ -71,7 +57,7 @@ def in_use_bytes(states: pd.DataFrame) -> Ints:
     return (states["heap_bytes"] + states["stack_bytes"].fillna(0)).to_numpy(np.int64)
 
 
-def find_allocators(host: Host) -> list[Allocator]:
+def find_allocators(host: Host, summary: HostSummary) -> list[Allocator]:
     events = host.trace.events
     rows = events.having("bytes_allocated")
     rows = rows[events.names_of(rows).contain("^Memory(All|Deall)ocation$")]
@@ -80,7 +66,7 @@ def find_allocators(host: Host) -> list[Allocator]:
     names, cores = events.texts("allocator_name", rows), events.integers("index_on_host", rows)
     allocator, examples = distinct(cores, names.codes)
     limits.check_count(len(examples), limits.MEMORIES)
-    steady = headline_steps(step_times(host))
+    steady = headline_steps(summary.steps)
     steady = steady.assign(end_ms=steady["start_ms"] + steady["step_ms"])[["step", "start_ms", "end_ms"]]
     found = [
         _replay(host, names.labels[names.codes[example]] or f"TPU:{cores[example]}", rows[allocator == number], steady)
@@ -95,72 +81,45 @@ def find_allocators(host: Host) -> list[Allocator]:
     )
 
 
+def is_recorded(events: Events, stat: str, rows: Rows) -> bool:
+    return bool(np.isfinite(events.numbers(stat, rows[:100])).any())
+
+
+def sizes_in(events: Events, stat: str, rows: Rows) -> Ints:
+    return events.integers(stat, rows, 0).clip(-_MOST_BYTES, _MOST_BYTES)
+
+
 def _replay(host: Host, name: str, rows: Rows, steady: pd.DataFrame) -> Allocator:
     events = host.trace.events
     order = np.argsort(events.start_ps[rows], kind="stable")
 
-    def integers(stat: str) -> Ints:
-        values = events.integers(stat, rows, 0)[order]
-        return values if stat == "addr" else values.clip(-_MOST_BYTES, _MOST_BYTES, out=values)
+    def sizes(stat: str) -> Ints | float:
+        return (
+            sizes_in(events, stat, rows).take(order)
+            if stat == _STATE["heap_bytes"] or is_recorded(events, stat, rows)
+            else np.nan
+        )
 
-    def recorded(stat: str) -> bool:
-        return bool(np.isfinite(events.numbers(stat, rows[:100])).any())
-
-    is_allocation = events.names_of(rows).contain("^MemoryAllocation")[order]
-    # Within one address, an allocation is freed by the next event if that is a free.
-    address, has_addresses = integers("addr"), recorded("addr")
-    by_address = np.argsort(address, kind="stable")
-    earlier, later = by_address[:-1], by_address[1:]
-    paired = (address[earlier] == address[later]) & is_allocation[earlier] & has_addresses
-    frees = np.full(len(rows), len(rows))
-    frees[earlier[paired]] = later[paired]
-
-    texts = {
-        column: events.texts(stat, rows)
-        for column, stat in (("op", "tf_op"), ("region", "region_type"), ("shape", "shape"))
+    time_ps = events.start_ps[rows].take(order)
+    columns = {
+        "time_ms": time_ps / PS_PER_MS,
+        "is_allocation": events.names_of(rows).contain("^MemoryAllocation").take(order),
+        "step": window_at(*bounds(host.steps.table), time_ps),
+        **{column: sizes(stat) for column, stat in _STATE.items()},
+        "fragmentation_pct": 100 * events.numbers("fragmentation", rows).take(order),
     }
-    numbers = {stat: integers(stat) for stat in ("allocation_bytes", "requested_bytes", "data_type")}
-    block, examples = distinct(
-        *(distinct(values)[0] for values in numbers.values()), *(text.codes[order] for text in texts.values())
-    )
-    freed = paired & ~is_allocation[later]
-    block[later[freed]] = block[earlier[freed]]
-    blocks = pd.DataFrame(
-        {
-            column: np.array([label or None for label in text.labels], object)[text.codes[order[examples]]]
-            for column, text in texts.items()
-        }
-        | {stat: values[examples] for stat, values in numbers.items()}
-    )
-    blocks["data_type"] = blocks["data_type"].map(lambda code: _DATA_TYPES.get(code, f"type {code}" if code else None))
-
-    time_ps = events.start_ps[rows][order]
-    table = pd.DataFrame(
-        {
-            "time_ms": time_ps / PS_PER_MS,
-            "is_allocation": is_allocation,
-            "step": window_at(*bounds(host.steps.table), time_ps),
-            **{
-                column: integers(stat) if column == "heap_bytes" or recorded(stat) else np.nan
-                for column, stat in _STATE.items()
-            },
-            "fragmentation_pct": 100 * events.numbers("fragmentation", rows)[order],
-            "block": block,
-            "frees": frees,
-        }
-    )
-    if not recorded("requested_bytes"):
-        blocks["requested_bytes"] = np.nan
-    peak_bytes = int(max(integers("peak_bytes_in_use").max(), table["heap_bytes"].max()))
+    table = pd.DataFrame(columns, copy=False)
+    peak_bytes = np.max(sizes("peak_bytes_in_use"))
     return Allocator(
         name,
+        rows,
+        order,
         table,
-        blocks[BLOCK_KEY],
-        peak_bytes if recorded("peak_bytes_in_use") else np.nan,
+        np.nan if np.isnan(peak_bytes) else int(max(peak_bytes, table["heap_bytes"].max())),
         steady,
         None,
-        is_relative=recorded("is_relative"),
-        has_addresses=has_addresses,
+        is_relative=is_recorded(events, "is_relative", rows),
+        has_addresses=is_recorded(events, "addr", rows),
     )
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.analysis.memory.allocators import BLOCK_KEY, Allocator, in_use_bytes
+from tfprof_widgets.analysis.memory.allocators import Allocator, in_use_bytes
+from tfprof_widgets.analysis.memory.blocks import BLOCK_KEY, Ledger
 
 BEFORE_THE_CAPTURE = "allocated before the capture"
 REAL_USE, FRAGMENTATION, LARGE_REQUEST = "real use", "fragmentation", "one large request"
@@ -82,7 +83,7 @@ def _cause(allocator: Allocator, failed_at_ms: float) -> str:
     return FRAGMENTATION if had_room else LARGE_REQUEST
 
 
-def memory_timeline(allocator: Allocator, offset_ms: float) -> pd.DataFrame:
+def memory_timeline(allocator: Ledger, offset_ms: float) -> pd.DataFrame:
     """Sizes are negative on a free."""
     events = allocator.events
     table = events.join(allocator.blocks, on="block")
@@ -99,7 +100,7 @@ def memory_timeline(allocator: Allocator, offset_ms: float) -> pd.DataFrame:
     )[TIMELINE_COLUMNS]
 
 
-def memory_breakdown(allocator: Allocator, event: int) -> pd.DataFrame:
+def memory_breakdown(allocator: Ledger, event: int) -> pd.DataFrame:
     """What was live just after an event, or before the first one. The rows add up to the heap."""
     if not allocator.has_addresses:
         return pd.DataFrame(columns=BREAKDOWN_COLUMNS)
@@ -121,7 +122,7 @@ def unseen_blocks(allocator: Allocator) -> str:
     return f"freed, and {BEFORE_THE_CAPTURE}" if allocator.is_relative else BEFORE_THE_CAPTURE
 
 
-def heap_after(allocator: Allocator, event: int) -> int:
+def heap_after(allocator: Ledger, event: int) -> int:
     if event >= 0:
         return int(allocator.events["heap_bytes"].iloc[event])
     first = allocator.events.iloc[0]
@@ -148,7 +149,7 @@ def growth_per_step(allocator: Allocator) -> float:
     return float(rate) if keeps_rising and rate >= _NEGLIGIBLE_GROWTH_BYTES else 0.0
 
 
-def memory_growth(allocator: Allocator) -> pd.DataFrame:
+def memory_growth(allocator: Ledger) -> pd.DataFrame:
     """The ops whose blocks outlive their steps. Those of the last step may yet be freed, so it is left out."""
     events, steps = allocator.events, allocator.steady_steps["step"][:-1]
     kept = events[events["is_allocation"] & (events["frees"] == len(events)) & events["step"].isin(steps)]
