@@ -11,7 +11,6 @@ import pandas as pd
 from tfprof_widgets.analysis.trace import loops
 from tfprof_widgets.analysis.trace.events import event_table
 from tfprof_widgets.analysis.trace.timeline import Timeline
-from tfprof_widgets.analysis.trace.tracks import HOST_THREADS
 from tfprof_widgets.arrays import Ints, sums_by
 from tfprof_widgets.read.plane import StatValue
 from tfprof_widgets.views import blocks
@@ -63,7 +62,7 @@ def index(profile: Profile, host: str, most_slices: int = HELD_EVENTS) -> Block:
             {
                 "section": track.section,
                 "name": track.name,
-                "idle": track.idle or (track.section == HOST_THREADS and number not in usual_depths.index),
+                "idle": track.idle or (bool(track.section) and number not in usual_depths.index),
                 "usualDepth": int(usual_depths.get(number, 0)),
             }
             for number, track in enumerate(timeline.tracks)
