@@ -12,7 +12,7 @@ from tfprof_widgets.analysis.findings.device import device_faults
 from tfprof_widgets.analysis.findings.epochs import epoch_faults
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import HIGH, INFO, Finding
-from tfprof_widgets.analysis.findings.input import input_faults
+from tfprof_widgets.analysis.findings.input import input_faults, until_input_bound
 from tfprof_widgets.analysis.findings.memory import memory_faults
 from tfprof_widgets.analysis.findings.precision import precision_faults
 from tfprof_widgets.analysis.findings.python import python_faults
@@ -58,4 +58,4 @@ def _time_faults(evidence: Evidence) -> list[Finding]:
         # What a straggler spends its extra time on shows as a fault of about the same size. The worker is the news.
         return (fault.gain_ms if len(evidence.headline.recurring) else fault.gain_pct) * (1.5 if fault in late else 1)
 
-    return sorted(found, key=recovered, reverse=True)
+    return [until_input_bound(fault, evidence) for fault in sorted(found, key=recovered, reverse=True)]

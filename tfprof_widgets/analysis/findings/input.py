@@ -110,3 +110,22 @@ def _of_a_loader(evidence: Evidence) -> Finding:
         tab=TRACE,
         search="Input",
     )
+
+
+def until_input_bound(fault: Finding, evidence: Evidence) -> Finding:
+    """A pipeline that keeps up today may set the pace once another fault is fixed."""
+    if fault.kind == "input" or not fault.predicted_step_ms >= 0:
+        return fault
+    pipelines = evidence.bottlenecks()
+    headroom_ms = pipelines.loc[pipelines["phase"].isin(evidence.headline.recurring["phase"]), "headroom_ms"].min()
+    if not 0 < headroom_ms < fault.gain_ms:
+        return fault
+    kept = headroom_ms / fault.gain_ms
+    return replace(
+        fault,
+        gain_pct=fault.gain_pct * kept,
+        gain_ms=headroom_ms,
+        predicted_step_ms=evidence.step_ms - headroom_ms,
+        epoch_gain_ms=fault.epoch_gain_ms * kept,
+        assumption=f"{fault.assumption} The input pipeline then sets the pace.",
+    )
