@@ -29,11 +29,12 @@ _FEW_VALUES = 1024
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_jit: Any = numba.njit  # its stubs lack the options that save compile time
 
 
 def compiled(function: _Function) -> _Function:
     """Numba checks no bounds, and compiles once for each set of argument types: keep to one."""
-    loop = numba.njit(nogil=True, no_cfunc_wrapper=True)(function)
+    loop = _jit(nogil=True, no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # neither the package nor the home directory can be written to
         loop.enable_caching()
     return cast(_Function, loop)
@@ -42,7 +43,7 @@ def compiled(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """A part of `compiled` loops, which Python cannot call. It allocates nothing, and so counts no references."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
-    return cast(_Function, numba.njit(**options)(function))
+    return cast(_Function, _jit(**options)(function))
 
 
 def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

@@ -137,3 +137,12 @@ def test_full_cores_get_no_advice_to_parallelise(is_random, expected):
     assert expected in advice
     assert "num_parallel_calls" not in advice
     assert "prefetch" not in advice
+
+
+def test_a_gain_ends_where_the_pipeline_would_set_the_pace(runs):
+    """The step of this run is Python inside a graph. Without it, making a batch would be all that is left."""
+    profile, _ = runs["hidden_behind_prefetch"]
+    finding = profile.findings().iloc[0]
+    assert finding["kind"] == "python"
+    assert finding["gain_ms"] == profile.data_bottlenecks().loc[0, "headroom_ms"]
+    assert finding["gain_pct"] < 0.8 * finding["share_pct"]

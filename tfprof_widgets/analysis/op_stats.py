@@ -1,9 +1,11 @@
 """Time by framework op."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tfprof_widgets.arrays import PS_PER_US, Floats, Ints, Mask, Rows, by_block, distinct, maxima_by, sums_by
 from tfprof_widgets.model.host import Host
@@ -48,7 +50,7 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
         own_ps = self_ps.sum(axis=(0, 1, 2))
         total_ps = np.zeros(size, np.int64)
         np.add.at(total_ps, found.op, found.total_ps)
-        columns = {  # for the ops, and for idle time
+        columns: dict[str, tuple[Any, Any]] = {  # for the ops, and for idle time
             "name": (names, IDLE),
             "type": (types, IDLE),
             "count": (count.astype(np.int64), 0),
@@ -105,7 +107,7 @@ def _idle_ps(trace: Trace, found: OpEvents, spanning: Rows, lane_bounds: Ints) -
         spanning = spanning[~trace.tree.plays(spanning, Role.NONE)]
         timed_ps = np.where(trace.tree.plays(found.rows, Role.NONE), 0, timed_ps)
 
-    def by_lane(reduction: np.ufunc, values: Ints | Floats, rows: Rows) -> Ints | Floats:
+    def by_lane(reduction: np.ufunc, values: NDArray[Any], rows: Rows) -> NDArray[Any]:
         cuts = np.searchsorted(rows, lane_bounds)
         reduced, has_rows = np.zeros(len(cuts) - 1, values.dtype), cuts[1:] > cuts[:-1]
         reduced[has_rows] = reduction.reduceat(values, cuts[:-1][has_rows])

@@ -81,7 +81,8 @@ def headline_steps(steps: pd.DataFrame) -> pd.DataFrame:
 def recurring_steps(steps: pd.DataFrame) -> pd.DataFrame:
     """Those that a longer run would repeat: the headline's, and the slow first ones of epochs."""
     phase = steps["phase"].to_numpy(object)
-    return steps[in_headline(steps) | (steps["kind"].to_numpy(object) == EPOCH_START) & (phase == main_phase(phase))]
+    opens_slowly: Mask = (steps["kind"].to_numpy(object) == EPOCH_START) & (phase == main_phase(phase))
+    return steps[in_headline(steps) | opens_slowly]
 
 
 def cycle_activities(steps: pd.DataFrame) -> pd.DataFrame:

@@ -129,7 +129,8 @@ class _OpFinder:
         runtime_call = self._runtime_call(rows[eager])
         wrappers = np.minimum(np.searchsorted(rows, runtime_call), len(rows) - 1)
         op_type = self.types().codes
-        return wrappers[(rows[wrappers] == runtime_call) & (op_type[op[wrappers]] == op_type[op[eager]])]
+        doubled: Mask = (rows[wrappers] == runtime_call) & (op_type[op[wrappers]] == op_type[op[eager]])
+        return wrappers[doubled]
 
     def on_device(self, host: OpEvents) -> tuple[OpEvents, Rows, Rows]:
         rows = self._events_of(DEVICE_WORK, Lane.STREAM, Lane.TPU_OPS)

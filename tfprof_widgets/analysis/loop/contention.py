@@ -1,12 +1,14 @@
 """What an input pipeline costs a step that never waits for it: the cores and the GIL that it takes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tfprof_widgets.analysis.loop.window import Loop
-from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Mask, Rows
+from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Rows
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.python_side import BINDINGS, PYTHON_OP, WAITING_OP, call_overhead_ms
 from tfprof_widgets.model.roles import Role
@@ -74,7 +76,7 @@ def _waiting_for_the_gil(loop: Loop, python_ops: Rows) -> float:
     return max(loop.per_step_ms(held) - call_overhead_ms(loop.host.trace.framework), 0)
 
 
-def _best_share(op: Ints, time_ps: Floats) -> float:
+def _best_share(op: Ints, time_ps: NDArray[np.floating[Any]]) -> float:
     """The time of these runs if each op ran as in its fastest tenth, as a share of what they took."""
     by_op = pd.Series(time_ps).groupby(op)
     return float((by_op.quantile(0.1) * by_op.size()).sum() / time_ps.sum()) if time_ps.any() else 1
