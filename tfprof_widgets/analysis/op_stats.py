@@ -50,7 +50,7 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
         own_ps = self_ps.sum(axis=(0, 1, 2))
         total_ps = np.zeros(size, np.int64)
         np.add.at(total_ps, found.op, found.total_ps)
-        columns: dict[str, tuple[NDArray[Any], Any]] = {  # for the ops, and for idle time
+        columns: dict[str, tuple[Any, Any]] = {  # for the ops, and for idle time
             "name": (names, IDLE),
             "type": (types, IDLE),
             "count": (count.astype(np.int64), 0),
