@@ -67,7 +67,7 @@ class Directory:
         if self.location.is_local:
             if os.path.exists(entry.key) and not os.path.isfile(entry.key):  # a pipe would never end
                 raise ProfileError(f"Cannot read {self.shown(entry)}: it is not a regular file. Copy it into one.")
-            return bytes(self.location.ask("cat_file", entry.key))
+            return self.location.read_local(entry.key)
         with self.location.open(entry.key) as stream:
             return joined(pieces(stream, self.shown(entry)), on_bytes)
 

@@ -16,6 +16,7 @@ import fsspec
 
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.read.credentials import scrubbed, without_credentials
+from tfprof_widgets.read.local import read_file
 
 PathLike = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any]
@@ -97,6 +98,9 @@ class Location:
     def ask(self, method: str, path: str, **options: Any) -> Any:
         """Calls a method of the filesystem."""
         return self._ask(lambda: getattr(self.filesystem, method)(path, **options), self.shown(path), LATER_ANSWER_S)
+
+    def read_local(self, path: str) -> bytes:
+        return self._ask(lambda: read_file(path), path, LATER_ANSWER_S)
 
     def modified(self, path: str) -> datetime | None:
         """In local time."""
