@@ -99,7 +99,7 @@ def test_too_few_steps_are_said(compared):
     comparison = compared(loop(10), loop(100, steps=4))
     assert (comparison.verdict, comparison.regressed) == ("too few steps", False)
     assert "these have 8 and 4" in comparison.summary
-    assert "95%" not in drawn(comparison)
+    assert drawn(comparison).count("95%") == 1  # in the definition of the change
     assert parts(comparison)["total"] == pytest.approx(90)
     assert comparison.steps()[["low_ms", "high_pct", "significant"]].isna().to_numpy().all()
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pandas.testing import assert_frame_equal, assert_series_equal
+from pandas.testing import assert_frame_equal
 
 from tests.support.captures import DEMO, TRACES, shared, shared_profile
 from tests.support.json_traces import TorchTrace
@@ -31,7 +31,8 @@ def test_tensorflows_json_alone_gives_what_its_xplane_does(name):
     assert_frame_equal(*(totals(each.op_stats(), ["side", "name"], "self_us") for each in (copy, source)))
     assert_frame_equal(*(totals(each.kernel_stats(), ["name", "op"], "total_us") for each in (copy, source)))
     assert copy.kernel_stats()["grid"].isna().all()
-    assert_series_equal(copy.findings()["kind"], source.findings()["kind"])
+    # The JSON doesn't say which GPU it was, and so whether it has Tensor Cores.
+    assert copy.findings()["kind"].tolist() == source.findings().query("kind != 'precision'")["kind"].tolist()
 
 
 def test_tensorflow_2_2_has_its_one_step():

@@ -72,6 +72,8 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
         kernel, examples = distinct(found.op, events.names_of(found.rows).codes)
         launches = _occurrences(trace, found.rows, kernel, len(examples))
         count = maxima_by(found.op[examples], launches, np.zeros(size, np.int64))
+        launchers = np.bincount(ops.host.of(ops.launchers), minlength=size)
+        count = np.where(launchers > 0, launchers, count)
         return side_table(
             DEVICE, found, count, _idle_ps(trace, found, trace.tree.rows(*DEVICE_WORK), events.plane_bounds)
         )
@@ -97,6 +99,8 @@ def _in_background(host: Host, rows: Rows) -> Mask:
     if len(bodies := trace.dataset_loop.bodies):
         executors, executor = np.unique(trace.tree.enclosing(rows, Role.EXECUTOR).clip(0), return_inverse=True)
         in_background &= ~np.isin(events.integers("id", executors), events.integers("id", bodies))[executor]
+    if len(trace.loader.fetches):
+        in_background |= trace.tree.enclosing(trace.origin.take(rows), Role.INPUT_WAIT) >= 0
     return in_background
 
 
