@@ -180,7 +180,7 @@ def test_no_worker_no_scheduler_and_no_dask(run, reports, monkeypatch):
         with pytest.raises(ProfileError, match="Cannot reach a Dask scheduler"):
             load(run, client=address)
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(ProfileError, match=r"tfprof-widgets\[dask\]"):
+        with pytest.raises(ProfileError, match=r"dask\[distributed\]"):
             load(run, client=address)
     with pytest.raises(ProfileError, match="must be a blocking Dask Client"):
         load(run, client=4)

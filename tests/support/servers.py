@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import time
@@ -92,6 +93,16 @@ def jupyter_server(directory):
         yield Jupyter(directory, json.loads((home / f"jpserver-{server.pid}.json").read_text())["url"], token)
 
 
+def wait_for_port(port):
+    deadline = time.monotonic() + 120
+    while True:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
 @contextmanager
 def marimo_app(notebook):
     """Gives its address."""
@@ -101,4 +112,5 @@ def marimo_app(notebook):
         f"XDG_{name}_HOME": home for name in ("CONFIG", "CACHE", "STATE")
     }
     with _serving(arguments, notebook.parent, environment, "URL"):
+        wait_for_port(port)  # it prints its address before it listens
         yield f"http://127.0.0.1:{port}"

@@ -81,6 +81,8 @@ function keepDrawn(plotly: Plotly, plot: PlotElement, chart: Chart, context: Con
       );
     }
   };
+  // plotly.js 2 drops a click whose mousedown has lost its target, as an event in a shadow root does once it is over.
+  plot.addEventListener("mousedown", (event) => Object.defineProperty(event, "target", { value: event.target }), true);
   const observer = new ResizeObserver(redraw);
   observer.observe(element);
   context.root.addEventListener("theme", redraw, { signal: context.signal });
