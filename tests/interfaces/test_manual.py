@@ -66,7 +66,7 @@ def test_the_examples_run(tmp_path):
     )
     assert ran.returncode == 0, ran.stdout[-3000:] + ran.stderr[-3000:]
     runnable = [path.name for path in PAGES for example in examples_of(path) if not example.why_not_run]
-    assert re.findall(r"^Ran an example of (.*)", ran.stdout, re.M) == runnable != []
+    assert re.findall(r"Ran an example of (.*)", ran.stdout) == runnable != []
 
 
 @pytest.mark.parametrize(
