@@ -13,16 +13,16 @@ expect.set_options(timeout=30_000)
 
 # Pages of Voilà and nbconvert ask CDNs for scripts of their own. We must work where those cannot be reached.
 _OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE *.localhost"
+# The headless shell has no window to draw, and takes a third less time.
+_PROGRAMS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
 
 
 @contextmanager
 def chromium():
     """CHROMIUM names the program; else it is found on PATH, or is the one from `playwright install chromium`."""
-    found = os.environ.get("CHROMIUM") or next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
+    found = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _PROGRAMS)), None)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=found, args=[_OFFLINE])
+        browser = playwright.chromium.launch(executable_path=found, args=[_OFFLINE, "--disable-gpu"])
         yield browser
         browser.close()
 
