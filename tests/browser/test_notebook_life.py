@@ -65,7 +65,7 @@ def test_ten_dashboards_share_plotly_stay_small_and_come_back_after_a_reload(ope
     assert len(nbformat.read(notebook.path, 4).metadata["widgets"].popitem()[1]["state"]) >= 10
     assert notebook.path.stat().st_size < 10 * 300_000
 
-    page.reload()
+    notebook.reload()
     expect(outputs[0].get_by_role("grid", name="Ops", exact=True)).to_be_visible(timeout=90_000)
     for output in outputs[1:9]:
         expect_charts(output)

@@ -55,6 +55,15 @@ class Notebook(KernelBehindPage):
             "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }", [name, arguments]
         )
 
+    def reload(self):
+        """On a busy machine JupyterLab can give up on a page's widgets, and a user would then reload again."""
+        lost = self.page.get_by_text("model not found")
+        for _ in range(3):
+            self.page.reload()
+            lost.or_(self.page.get_by_role("tablist", name="Profiler tools")).first.wait_for(timeout=90_000)
+            if not lost.count():
+                break
+
     def output(self, index):
         return self.page.locator(".jp-Cell").nth(index).locator(".jp-OutputArea")
 
