@@ -1,9 +1,7 @@
 """Names for the kinds of NumPy column that every stage passes around, and how loops over them run."""
 
 import gc
-import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
@@ -11,6 +9,8 @@ import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from tfprof_widgets.threads import in_threads
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.signedinteger[Any]]
@@ -27,8 +27,6 @@ _BLOCK_ROWS = 2**16
 _FEW_VALUES = 1024
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 _jit: Any = numba.njit  # its stubs lack the options that save compile time
 
 
@@ -44,13 +42,6 @@ def inlined(function: _Function) -> _Function:
     """A part of `compiled` loops, which Python cannot call. It allocates nothing, and so counts no references."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
     return cast(_Function, _jit(**options)(function))
-
-
-def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    if len(items) < 2:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(function, items))
 
 
 @contextmanager
@@ -107,6 +98,11 @@ def distinct(first: Ints, *codes: Ints) -> tuple[Ints, Ints]:
     examples = np.empty(len(values), np.int64)
     examples[numbers] = np.arange(len(numbers))
     return numbers, examples
+
+
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """An empty table would change the columns' types, and pandas 2 warns of it."""
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
 def sums_by(groups: Ints, values: NDArray[Any], count: int) -> Floats:

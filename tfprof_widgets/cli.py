@@ -32,7 +32,11 @@ _Command = Callable[[argparse.Namespace], int | None]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options, code = _parser().parse_args(arguments), None
+    parser, code = _parser(), None
+    options = parser.parse_args(arguments)
+    if "command" not in options:
+        parser.print_help(sys.stderr)
+        return 2
     try:
         with _closed_pipe_ignored():
             code = options.command(options)
@@ -60,7 +64,7 @@ def _closed_pipe_ignored() -> Iterator[None]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tfprof", description="Find out why TensorFlow or JAX training is slow.")
     parser.add_argument("--version", action="version", version=version("tfprof-widgets"))
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
     def add(name: str, command: _Command) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)

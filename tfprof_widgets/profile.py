@@ -23,7 +23,6 @@ from tfprof_widgets.analysis.findings.capture import missing_parts
 from tfprof_widgets.analysis.findings.evidence import Evidence
 from tfprof_widgets.analysis.findings.finding import Finding
 from tfprof_widgets.analysis.headline import Headline, find_headline
-from tfprof_widgets.analysis.idle import device_idle
 from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
 from tfprof_widgets.analysis.layers import layer_stats, with_layers
 from tfprof_widgets.analysis.loop.other_time import other_time
@@ -43,7 +42,7 @@ from tfprof_widgets.analysis.step_times import PUBLIC_COLUMNS
 from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.analysis.trace.events import event_table, find_events
 from tfprof_widgets.analysis.trace.timeline import Timeline
-from tfprof_widgets.arrays import PS_PER_MS
+from tfprof_widgets.arrays import PS_PER_MS, stacked
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.files import write_whole
 from tfprof_widgets.hosts import Hosts
@@ -65,8 +64,8 @@ from tfprof_widgets.hosts.questions import (
 )
 from tfprof_widgets.model.lanes import Device
 from tfprof_widgets.progress import Paced, Progress, noting_compilation, shown_progress
-from tfprof_widgets.read.location import Location, StorageOptions
-from tfprof_widgets.read.runs import PathLike, choose_run, find_runs
+from tfprof_widgets.read.location import Location, PathLike, StorageOptions
+from tfprof_widgets.read.runs import choose_run, find_runs
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -300,7 +299,7 @@ class Profile:
 
     def device_idle(self, host: str | None = None) -> pd.DataFrame:
         """Why each device ran no kernel. A device's causes add up to its idle time within `window`."""
-        return self._table(device_idle, self._each(IDLE_TIMES, host), key=host)
+        return stacked(self._each(IDLE_TIMES, host))
 
     def memory_summary(self, host: str | None = None) -> pd.DataFrame:
         """A row for each allocator on each host: its peak, its growth, and whether it ran out."""
@@ -424,8 +423,7 @@ class Profile:
         return [self._hosts.answer(question, summary.name) for summary in self._summaries(host)]
 
     def _by_pipeline(self, question: Question[pd.DataFrame], host: str | None) -> pd.DataFrame:
-        tables = self._each(question, host)
-        table = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+        table = stacked(self._each(question, host))
         relays = [name.startswith("Device") for name in table["pipeline"]]
         return table.iloc[np.lexsort((-table["waited_ms"].astype(float), relays))].reset_index(drop=True)
 

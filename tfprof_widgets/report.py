@@ -13,7 +13,16 @@ from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.comparison import tabs
 from tfprof_widgets.views.comparison.digest import digest
 from tfprof_widgets.views.summary import Digest, Summary
-from tfprof_widgets.views.tabs import PLOTLY, TABS, Parameters, answer, every_request, outline, plotly_packet
+from tfprof_widgets.views.tabs import (
+    NOTHING_SELECTED,
+    PLOTLY,
+    TABS,
+    Parameters,
+    answer,
+    every_request,
+    outline,
+    plotly_packet,
+)
 from tfprof_widgets.views.trace_packing import pack_trace
 
 if TYPE_CHECKING:
@@ -39,7 +48,7 @@ _HEAD = """<!doctype html>
 <main id="report" data-state="{state}"></main>
 """
 _View = tuple[str, Parameters, Block]
-_OPENING = {"tab": "Overview", "host": None, "theme": "auto", "_selected": {"tab": "", "rows": []}}
+_OPENING = {"tab": "Overview", "host": None, "theme": "auto", "_selected": NOTHING_SELECTED}
 
 
 def _embedded(requests: list[tuple[str, object]], packet: bytes) -> str:

@@ -15,10 +15,10 @@ from tfprof_widgets import load
 SETUP = f"""
 import gc, weakref
 from tfprof_widgets import ProfileDashboard
-from tfprof_widgets.widgets import base
+from tfprof_widgets.widgets import front_end
 
-sent, plotly_packet = [], base.plotly_packet
-base.plotly_packet = lambda: sent.append(1) or plotly_packet()
+sent, plotly_packet = [], front_end.plotly_packet
+front_end.plotly_packet = lambda: sent.append(1) or plotly_packet()
 dashboards = [ProfileDashboard({str(DEMO)!r}) for _ in range(COUNT)]
 """
 

@@ -89,7 +89,7 @@ def test_a_widget_takes_paths_or_a_comparison_and_keeps_a_static_summary(logs):
 
 def test_a_displayed_comparison_is_a_widget_that_answers(logs, monkeypatch):
     outputs, replies = [], []
-    monkeypatch.setattr("tfprof_widgets.widgets.display.publish_display_data", lambda data, *_: outputs.append(data))
+    monkeypatch.setattr("tfprof_widgets.widgets.front_end.publish_display_data", lambda data, *_: outputs.append(data))
     comparison = compare(logs / "fast", logs / "slow")
     comparison._ipython_display_()
     assert "application/vnd.jupyter.widget-view+json" in outputs[0]

@@ -1,6 +1,5 @@
 """Why each device ran no kernel. The causes' definitions serve the dashboard and the manual alike."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -77,10 +76,6 @@ def idle_times(host: Host, summary: HostSummary) -> pd.DataFrame:
         table = pd.DataFrame(dict(zip(COLUMNS, values, strict=True)))
         tables.append(table.sort_values("idle_ms", ascending=False, kind="stable"))
     return pd.concat(tables, ignore_index=True)
-
-
-def device_idle(times: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([table for table in times if len(table)] or times[:1], ignore_index=True)
 
 
 def _window(host: Host, steps: pd.DataFrame) -> tuple[Intervals, str, int]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.tensor_cores import is_eligible, uses_tensor_cores
-from tfprof_widgets.arrays import PS_PER_US, Ints, Rows, distinct, sums_by
+from tfprof_widgets.arrays import PS_PER_US, Ints, Rows, distinct, stacked, sums_by
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.op_names import UNKNOWN_TYPE, Op
@@ -92,8 +92,7 @@ def kernel_times(host: Host) -> pd.DataFrame:
 def kernel_stats(times: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """A row for each kernel, op and launch shape, over all GPUs."""
     totals = {"occupancy_pct": "max", "count": "sum", "total_us": "sum", "min_us": "min", "max_us": "max"}
-    with_kernels = [each for each in times if len(each)] or times[:1]  # pandas 2 warns of empty ones
-    kernels = pd.concat(with_kernels).groupby(_KEY, as_index=False, dropna=False).agg(totals)
+    kernels = stacked(times).groupby(_KEY, as_index=False, dropna=False).agg(totals)
     kernels = kernels.sort_values(["total_us", "name"], ascending=[False, True], ignore_index=True)
     uses = kernels["name"].map({name: uses_tensor_cores(name) for name in set(kernels["name"])}).astype("boolean")
     shared = kernels[["static_shared_bytes", "dynamic_shared_bytes"]].astype(float).sum(axis=1, min_count=1)

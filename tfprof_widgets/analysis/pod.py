@@ -9,12 +9,13 @@ from tfprof_widgets.analysis.categories import CATEGORIES, by_category
 from tfprof_widgets.analysis.headline import step_positions
 from tfprof_widgets.analysis.step_times import STEADY
 from tfprof_widgets.analysis.summary import HostSummary
-from tfprof_widgets.arrays import PS_PER_MS, in_threads, maxima_by
+from tfprof_widgets.arrays import PS_PER_MS, maxima_by
 from tfprof_widgets.model.activity import ActivityMap
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Device
 from tfprof_widgets.model.roles import DEVICE_WORK
 from tfprof_widgets.model.steps.windows import bounds
+from tfprof_widgets.threads import in_threads
 
 _CATEGORY_COLUMNS = [category.column for category in CATEGORIES]
 _COLUMNS = [

@@ -55,8 +55,7 @@ def _input_ops(tables: DataTables) -> pd.DataFrame:
 
 
 def _memory_rows(host: HostSummary, allocators: list[Allocator]) -> list[dict[str, Any]]:
-    """By the host's own clock."""
-    return [summary_row(host.name, allocator, 0) for allocator in allocators]
+    return [summary_row(host.name, allocator) for allocator in allocators]
 
 
 def _memory_growths(allocators: list[Ledger]) -> dict[str, pd.DataFrame]:

@@ -7,12 +7,13 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Picoseconds, Rows, blocks, in_threads, run_starts
+from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Picoseconds, Rows, blocks, run_starts
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.pytorch import dispatching
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
+from tfprof_widgets.threads import in_threads
 
 
 class Activity(Enum):

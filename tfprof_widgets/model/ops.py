@@ -7,18 +7,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import (
-    Floats,
-    Ints,
-    Mask,
-    Rows,
-    blocks,
-    by_block,
-    collector_paused,
-    distinct,
-    in_threads,
-    united,
-)
+from tfprof_widgets.arrays import Floats, Ints, Mask, Rows, blocks, by_block, collector_paused, distinct, united
 from tfprof_widgets.model import pytorch
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.op_names import EAGER_PREFIX, UNKNOWN_TYPE, Op, is_function, parse_op
@@ -26,6 +15,7 @@ from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree
 from tfprof_widgets.read.events import PYTORCH, Texts
 from tfprof_widgets.read.hlo import Programs
+from tfprof_widgets.threads import in_threads
 
 _16_BIT_KERNEL = re.compile(
     r"half|bfloat16|c10::Half|BFloat16|fp16|(?<![a-z])b?f16|h884|h1688|h16816|hgemm|nvjet_\w*?[ht]s[ht]_|^Cijk_\w+?_[BH]{1,2}S?_?BH_"

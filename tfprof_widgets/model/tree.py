@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, by_block, in_threads
+from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, by_block
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import Lane, find_lanes
 from tfprof_widgets.model.pytorch import refine_roles
 from tfprof_widgets.model.roles import Role, assign_roles, role_table
 from tfprof_widgets.read.events import PYTORCH, Events
+from tfprof_widgets.threads import in_threads
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import mmap
 import os
 import sys
 
-from tfprof_widgets.arrays import in_threads
+from tfprof_widgets.threads import in_threads
 
 _PIECE_BYTES = 16 * 2**20
 

@@ -3,9 +3,8 @@
 import io
 import os
 import posixpath
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property
@@ -17,6 +16,7 @@ import fsspec
 from tfprof_widgets.errors import ProfileError
 from tfprof_widgets.read.credentials import scrubbed, without_credentials
 from tfprof_widgets.read.local import read_file
+from tfprof_widgets.threads import in_background
 
 PathLike = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any]
@@ -181,16 +181,8 @@ class _Guarded(io.RawIOBase):
 
 
 def _within(seconds: float, call: Callable[[], _Result]) -> _Result:
-    """A call cannot be stopped, so it is left behind, on a thread that does not keep Python from exiting."""
-    future: Future[_Result] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    """A call cannot be stopped, so one that is late is left behind."""
+    future = in_background(call)
     if not wait([future], seconds).done:
         raise TimeoutError(f"there was no answer in {seconds:g} s")
     return future.result()

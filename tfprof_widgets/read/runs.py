@@ -12,8 +12,7 @@ from tfprof_widgets.read import archives
 from tfprof_widgets.read.contents import OnBytes, decompressed
 from tfprof_widgets.read.credentials import without_credentials
 from tfprof_widgets.read.directories import Directory, Entry, Listing, Store
-from tfprof_widgets.read.location import Location, Missing
-from tfprof_widgets.read.location import PathLike as PathLike
+from tfprof_widgets.read.location import Location, Missing, PathLike
 from tfprof_widgets.read.names import LOOKED_FOR, Group, group_into_runs, group_of_one
 from tfprof_widgets.text import one_line, printable
 

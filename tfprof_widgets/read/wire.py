@@ -51,16 +51,16 @@ def _field(data: Bytes, position: int, end: int) -> tuple[int, int, int]:
     key, position = _varint(data, position, end)
     if position < 0 or key < 8 or key >> 32:
         return 0, 0, -1
-    wire_type = key & 7
-    if wire_type == VARINT or wire_type == DELIMITED:
+    # Bits are tested, since comparing the wire type compiles to a jump table, which virtual machines predict badly.
+    if not key & FIXED32:
         value, position = _varint(data, position, end)
-        if wire_type == VARINT:
+        if not key & DELIMITED:
             return key, value, position
         if position < 0 or value < 0 or value > end - position:
             return 0, 0, -1
         return key, position, position + value
-    size = 8 if wire_type == FIXED64 else 4
-    if (wire_type != FIXED64 and wire_type != FIXED32) or size > end - position:
+    size = 8 - (key & 4)
+    if key & 3 != FIXED64 or size > end - position:
         return 0, 0, -1
     bits = np.int64(0)
     for index in range(size):

@@ -6,11 +6,12 @@ from itertools import compress
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, in_threads
+from tfprof_widgets.arrays import Ints
 from tfprof_widgets.read import wire
 from tfprof_widgets.read.events import Events, Line, stat_flag
 from tfprof_widgets.read.messages import Messages, checked
 from tfprof_widgets.read.plane import Plane, read_plane
+from tfprof_widgets.threads import in_threads
 
 # Eleven days after the start of a capture, or a fortnight into 1970.
 _UNIX_TIME_FROM_NS = 10**15

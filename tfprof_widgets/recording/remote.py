@@ -1,9 +1,8 @@
 """`capture_remote`: sampling training processes that run a profiler server."""
 
 import os
-import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING
 
@@ -15,6 +14,7 @@ from tfprof_widgets.recording.options import LOGDIR, Levels, check_integer
 from tfprof_widgets.recording.profilers import imported, tensorflow_options
 from tfprof_widgets.recording.recorder import say
 from tfprof_widgets.recording.storage import Logdir, SavedRun
+from tfprof_widgets.threads import in_background
 
 if TYPE_CHECKING:
     from tfprof_widgets.profile import Profile
@@ -66,7 +66,8 @@ def capture_remote(
         progress(0, "Loading TensorFlow's profiler client")
         imported("tensorflow")
         warm_up.cancel()  # the training may share our cores
-        pending = _in_background(lambda: _trace(addresses, destination, int(duration_ms), levels, delay_ms))
+        # After an interrupt it goes on, and still saves the run.
+        pending = in_background(lambda: _trace(addresses, destination, int(duration_ms), levels, delay_ms))
         _show_until_done(pending, progress, delay_ms, duration_ms)
         run = pending.result()
         progress(1, f"Opening {run.name}")
@@ -97,20 +98,6 @@ def _trace(addresses: list[str], logdir: Logdir, duration_ms: int, levels: Level
             "there, or capture to a directory that both sides share, such as a network mount or a bucket."
         )
     return run
-
-
-def _in_background(work: Callable[[], SavedRun]) -> Future[SavedRun]:
-    """The client's call cannot be interrupted. On a daemon thread it keeps nobody waiting, and still saves the run."""
-    future: Future[SavedRun] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="tfprof remote capture", daemon=True).start()
-    return future
 
 
 def _show_until_done(pending: Future[SavedRun], progress: Progress, delay_ms: int, duration_ms: int) -> None:

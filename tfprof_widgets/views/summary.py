@@ -47,8 +47,7 @@ class Digest:
         for heading, cells in self.tables:
             console.print()
             console.print(Text(heading, "bold"))
-            if len(cells):
-                console.print(_terminal_table(cells))
+            console.print(_terminal_table(cells))
 
     def text(self) -> str:
         console = Console(file=(text := io.StringIO()), width=110, force_jupyter=False, color_system=None)
@@ -67,19 +66,15 @@ class Digest:
             if finding["leads"] and finding.get("code"):
                 parts.append(f"<pre>{html.escape(finding['code'])}</pre>")
         for heading, cells in self.tables:
-            if len(cells):
-                table = cells.to_html(index=False, header=_has_header(cells), border=0)
-                parts.append(f"<h4>{html.escape(heading)}</h4>{table}")
-            else:  # a chart
-                parts.append(f"<p>{html.escape(heading)}</p>")
+            table = cells.to_html(index=False, header=_has_header(cells), border=0)
+            parts.append(f"<h4>{html.escape(heading)}</h4>{table}")
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 class Summary(Digest):
     def __init__(self, profile: Profile, host: str | None = None) -> None:
         super().__init__(f"Run {profile.run}", [], [])
-        self.spec = overview(profile, host, charts=False)
-        for block in self.spec["blocks"]:
+        for block in overview(profile, host, charts=False)["blocks"]:
             if block["type"] == "finding":
                 self.findings.append(block)
             elif block["type"] == "figures":
@@ -89,6 +84,8 @@ class Summary(Digest):
                 parts = profile.capture_time(host)
                 columns = {"Part": parts["label"], "Cost": parts["cost"], "Time": parts["time_ms"].map(duration)}
                 self._add(block, pd.DataFrame({**columns, "Share": parts["share_pct"].map(share)}))
+            elif block["children"][0]["type"] == "chart":
+                self.title += f": {block['note']}"
             else:
                 self._add(block, _cells(block["children"][0]))
 
@@ -105,7 +102,7 @@ def _cells(block: Block) -> pd.DataFrame:
     return pd.DataFrame(
         {
             column["label"]: map(formats.get(column["format"], str), block["data"][column["key"]])
-            for column in block.get("columns", [])
+            for column in block["columns"]
         }
     )
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Parameters = Mapping[str, Any]
 PLOTLY = "plotly.js"
+NOTHING_SELECTED: dict[str, Any] = {"tab": "", "rows": []}
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfprof_widgets.analysis.together import together
 from tfprof_widgets.analysis.trace.timeline import Timeline
 from tfprof_widgets.arrays import Ints, run_starts
+from tfprof_widgets.threads import together
 from tfprof_widgets.views import trace
 from tfprof_widgets.views.codec import encode
 

@@ -1,6 +1,5 @@
-"""The one anywidget class: small state in traits, bulk data in replies to requests."""
+"""A profile in a notebook: its traits, and the selection."""
 
-import base64
 import difflib
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,17 +13,16 @@ from tfprof_widgets.profile import Profile, load
 from tfprof_widgets.progress import Progress
 from tfprof_widgets.read.location import PathLike, StorageOptions
 from tfprof_widgets.views import trace
+from tfprof_widgets.views.blocks import Block
 from tfprof_widgets.views.choosing import chosen_row
-from tfprof_widgets.views.codec import encode
 from tfprof_widgets.views.kernels import TOP_KERNELS
+from tfprof_widgets.views.overview import overview
 from tfprof_widgets.views.summary import Summary
-from tfprof_widgets.views.tabs import PLOTLY, TABS, Tab, answer, outline, plotly_packet
-from tfprof_widgets.widgets.display import DisplayedWidget
-
-_NOTHING_SELECTED: dict[str, Any] = {"tab": "", "rows": []}
+from tfprof_widgets.views.tabs import NOTHING_SELECTED, TABS, Tab, answer, outline
+from tfprof_widgets.widgets.front_end import FrontEnd
 
 
-class ProfileWidget(DisplayedWidget):
+class ProfileWidget(FrontEnd):
     """Takes a `Profile`, or anything that `load` takes. Any trait can be given as a keyword."""
 
     _tabs: ClassVar[tuple[str, ...]]
@@ -32,7 +30,6 @@ class ProfileWidget(DisplayedWidget):
     tab = traitlets.Unicode().tag(sync=True)
     run = traitlets.Unicode().tag(sync=True)
     host = traitlets.Unicode(None, allow_none=True, help="None means all hosts.").tag(sync=True)
-    theme = traitlets.Enum(["auto", "light", "dark"], "auto").tag(sync=True)
     idle = traitlets.Bool(False, help="Whether Op stats includes idle time.").tag(sync=True)
     top_kernels = traitlets.Int(TOP_KERNELS[0], min=1, help="How many kernels the ring shows.").tag(sync=True)
     memory = traitlets.Unicode(None, allow_none=True, help="An allocator, or `host/allocator`.").tag(sync=True)
@@ -49,10 +46,6 @@ class ProfileWidget(DisplayedWidget):
     selection = traitlets.Instance(
         pd.DataFrame, (), help="The selected rows. Assign rows of the same table to select them."
     )
-
-    _outline = traitlets.Dict().tag(sync=True)
-    _preview = traitlets.Unicode(help="The Overview without charts, to show while the kernel is busy.").tag(sync=True)
-    _selected = traitlets.Dict(_NOTHING_SELECTED).tag(sync=True)
 
     def __init__(
         self,
@@ -73,7 +66,6 @@ class ProfileWidget(DisplayedWidget):
             if run is not None or traits or not self.has_trait("_logdir"):
                 raise ProfileError(f"{type(self).__name__} needs a profile, or the path of one.")
             super().__init__()
-            self.on_msg(self._reply)
             return
         if isinstance(source, Profile):
             self._profile = source if run in (None, source.run) else source.open_run(run)
@@ -85,7 +77,6 @@ class ProfileWidget(DisplayedWidget):
             for name, value in traits.items():
                 setattr(self, name, value)
             self._describe()
-        self.on_msg(self._reply)
 
     @property
     def profile(self) -> Profile:
@@ -105,13 +96,8 @@ class ProfileWidget(DisplayedWidget):
         nothing = "nothing: it is closed" if self.run else "no capture yet"
         return f"<{type(self).__name__} of {self._profile or nothing}>"
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        """GitHub and nbconvert can run no widget, and show the summary in its place."""
-        data, metadata = super()._repr_mimebundle_(**kwargs)
-        if self._profile is None:
-            return data, metadata
-        summary = Summary(self.profile, self.host)
-        return {**data, "text/html": summary.html(), "text/plain": summary.text()}, metadata
+    def _digest(self) -> Summary | None:
+        return self._profile and Summary(self._profile, self.host)
 
     @traitlets.validate("tab")
     def _check_tab(self, proposal: Any) -> Any:
@@ -165,8 +151,7 @@ class ProfileWidget(DisplayedWidget):
     def _describe(self) -> None:
         self._outline = outline(self.profile, list(self._tabs), self.profile.path, self.profile.runs)
         if "Overview" in self._tabs:
-            preview = {"host": self.host, "view": Summary(self.profile, self.host).spec}
-            self._preview = base64.b64encode(encode(preview)).decode()
+            self._set_preview(self.host, overview(self.profile, self.host, charts=False))
         self._clear_selection()
 
     def _selectable(self, tab: Tab) -> pd.DataFrame:
@@ -181,7 +166,7 @@ class ProfileWidget(DisplayedWidget):
 
     @traitlets.observe("host", "idle")
     def _clear_selection(self, change: Any = None) -> None:
-        self._selected = _NOTHING_SELECTED
+        self._selected = NOTHING_SELECTED
         self._read_selection()
 
     @traitlets.observe("_selected")
@@ -205,28 +190,14 @@ class ProfileWidget(DisplayedWidget):
         tabs = (TABS[name] for name in (self.tab, *self._tabs))
         tab = next((tab for tab in tabs if tab.key and set(tab.key) <= set(chosen.columns)), None)
         if tab is None:
-            self._selected = _NOTHING_SELECTED
+            self._selected = NOTHING_SELECTED
             return
         table, wanted = (pd.MultiIndex.from_frame(frame[list(tab.key)]) for frame in (self._selectable(tab), chosen))
         self._selected = {"tab": tab.name, "rows": table.isin(wanted).nonzero()[0].tolist()}
 
-    def _reply(self, _widget: object, request: Any, _buffers: object) -> None:
-        """Replies come from the handler itself, since Colab may drop what other threads send."""
-
-        def progress(done: float, text: str) -> None:
-            self.send({"progress": done, "text": text, "of": request["id"]})
-
-        try:
-            packet = self._answer(request["name"], request["parameters"], progress)
-        except Exception as error:  # the front end would otherwise wait for ever
-            packet = encode({"error": str(error)})
-        self.send({"id": request["id"]}, [packet])
-
-    def _answer(self, name: str, parameters: dict[str, Any], progress: Progress) -> bytes:
-        if name == PLOTLY:
-            return plotly_packet()
-        if name == "open run":
-            self._switch_to(parameters["run"], progress)
-            self.run = self.profile.run
-            return encode({})
-        return encode(answer(self.profile, name, parameters))
+    def _answer(self, name: str, parameters: dict[str, Any], progress: Progress) -> Block:
+        if name != "open run":
+            return answer(self.profile, name, parameters)
+        self._switch_to(parameters["run"], progress)
+        self.run = self.profile.run
+        return {}

@@ -12,7 +12,7 @@ from tfprof_widgets.read import archives
 from tfprof_widgets.read.names import is_capture
 from tfprof_widgets.recording.options import LOGDIR
 from tfprof_widgets.recording.remote import capture_remote
-from tfprof_widgets.views.codec import encode
+from tfprof_widgets.views.blocks import Block
 from tfprof_widgets.widgets.base import ProfileWidget
 
 _PACKAGE = Path(tfprof_widgets.__file__).parent
@@ -35,8 +35,8 @@ class CaptureControls(ProfileWidget):
         super()._describe()
         self._logdir = _logdir_of(self.profile.path)
 
-    def _answer(self, name: str, parameters: dict[str, Any], progress: Progress) -> bytes:
+    def _answer(self, name: str, parameters: dict[str, Any], progress: Progress) -> Block:
         if name != "capture":
             return super()._answer(name, parameters, progress)
         self._show(capture_remote(**parameters, progress=progress))
-        return encode({})
+        return {}

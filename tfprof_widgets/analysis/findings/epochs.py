@@ -65,7 +65,7 @@ def epoch_faults(evidence: Evidence) -> Iterator[Finding]:
         yield fault(
             "python",
             own_ms,
-            0.9 * own_ms,
+            own_ms * (1 - 1 / remedies.EPOCHS_PER_REPORT),
             remedies.BETWEEN_EPOCHS,
             subject=callback or "between epochs",
             message=f"{duration(own_ms)} passes between one epoch and the next, "

@@ -61,7 +61,7 @@ def _own_code(evidence: Evidence, python_ms: float, eager_ops: float) -> tuple[f
     fault = evidence.fault(
         "python",
         share_pct,
-        own_ms * 0.99 + evidence.cold_start_ms,
+        own_ms * (1 - 1 / remedies.STEPS_PER_REPORT) + evidence.cold_start_ms,
         remedies.of("own python", evidence.host.framework),
         subject=worst["place"].removeprefix("in "),
         message=f"Python takes {share(share_pct, 0)} {evidence.of_what} while no op runs, "

@@ -3,6 +3,8 @@
 from tfprof_widgets.analysis.findings.finding import AT_BEST, Remedy
 
 STEPS_PER_CALL = 32
+STEPS_PER_REPORT = 100
+EPOCHS_PER_REPORT = 10
 MORE_WORKERS = 4
 TENSOR_CORE_SPEED_UP = 2.5
 
@@ -46,8 +48,8 @@ SLOW_STEPS = Remedy(
 )
 BETWEEN_EPOCHS = Remedy(
     "Look at what runs there: callbacks, checkpoints, or building the dataset again. Do it less often.",
-    "def on_epoch_end(self, epoch, logs=None):\n    if epoch % 10 == 0:\n        ...",
-    "It runs in one epoch of ten.",
+    f"def on_epoch_end(self, epoch, logs=None):\n    if epoch % {EPOCHS_PER_REPORT} == 0:\n        ...",
+    f"It runs in one epoch of {EPOCHS_PER_REPORT}.",
 )
 _ON_TENSOR_CORES = f"Those kernels run {TENSOR_CORE_SPEED_UP} times as fast, until the host's launching sets the pace."
 ALIGNMENT = Remedy(
@@ -69,8 +71,8 @@ ONE_THREAD_AHEAD = Remedy(
     "One thread makes batches during the step, waiting or in native code, without the GIL.",
 )
 
-_RARELY = "It runs in one step of 100."
-_EVERY_100 = "if step % 100 == 0:  # {}\n    ..."
+_RARELY = f"It runs in one step of {STEPS_PER_REPORT}."
+_NOW_AND_THEN = f"if step % {STEPS_PER_REPORT} == 0:  # {{}}\n    ..."
 _IN_A_GRAPH = "Dispatching goes away, and small ops on a CPU take about half as long in a compiled step."
 _PER_CALL = f"That overhead is paid once in {STEPS_PER_CALL} batches. The step time is per batch."
 _BACK_TO_BACK = f"{AT_BEST} the kernels run back to back, and take as long as now."
@@ -108,17 +110,17 @@ _BY_FRAMEWORK = {
     "own python": {
         _TENSORFLOW: Remedy(
             "Do that work less often, or move it into the `tf.function` or the dataset. In Keras it is a callback.",
-            _EVERY_100.format("in a callback: batch % 100"),
+            _NOW_AND_THEN.format(f"in a callback: batch % {STEPS_PER_REPORT}"),
             _RARELY,
         ),
         _JAX: Remedy(
             "Do that work less often, or move it into the jitted function or a background thread.",
-            _EVERY_100.format("log, plot or save"),
+            _NOW_AND_THEN.format("log, plot or save"),
             _RARELY,
         ),
         _PYTORCH: Remedy(
             "Do that work less often, or move it into the `DataLoader`'s workers.",
-            _EVERY_100.format("log, plot or save"),
+            _NOW_AND_THEN.format("log, plot or save"),
             _RARELY,
         ),
     },

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.loop.window import Loop
-from tfprof_widgets.arrays import PS_PER_MS, Ints, Picoseconds, Rows
+from tfprof_widgets.arrays import PS_PER_MS, Ints, Picoseconds, Rows, stacked
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.python_side import NAMED_CODE
@@ -60,8 +60,7 @@ def other_times(loop: Loop) -> pd.DataFrame:
 
 
 def other_time(times: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    table = pd.concat([each for each in times if len(each)] or times[:1])
-    return table.sort_values("time_ms", ascending=False, ignore_index=True)
+    return stacked(times).sort_values("time_ms", ascending=False, ignore_index=True)
 
 
 def _top_of_the_loops_thread(host: Host) -> tuple[Rows, Rows, Rows]:

@@ -1,9 +1,6 @@
 """The part of a capture that a longer run would repeat."""
 
-from functools import cached_property
-
 import numpy as np
-import pandas as pd
 
 from tfprof_widgets.analysis.step_times import recurring_steps
 from tfprof_widgets.analysis.summary import HostSummary
@@ -12,7 +9,6 @@ from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.steps.windows import bounds, window_at
-from tfprof_widgets.read.events import Texts
 
 
 class Loop:
@@ -50,9 +46,5 @@ class Loop:
 
     def of_type(self, pattern: str) -> Mask:
         """For each of the host's op events."""
-        return self._types.contain(pattern).take(self.host.trace.ops.host.op)
-
-    @cached_property
-    def _types(self) -> Texts:
-        codes, types = pd.factorize(np.array([op.type for op in self.host.trace.ops.table], object))
-        return Texts(codes, list(types))
+        ops = self.host.trace.ops
+        return ops.types.contain(pattern).take(ops.host.op)

@@ -52,7 +52,8 @@ _FULL_FROM = 0.9
 _FRAGMENTED_FROM_PCT = 50
 
 
-def summary_row(host: str, allocator: Allocator, offset_ms: float) -> dict[str, object]:
+def summary_row(host: str, allocator: Allocator) -> dict[str, object]:
+    """By the host's own clock."""
     events = allocator.events
     peak = {column: events[column].iloc[allocator.peak] for column in events.columns}
     in_use = in_use_bytes(events).max()
@@ -65,10 +66,10 @@ def summary_row(host: str, allocator: Allocator, offset_ms: float) -> dict[str, 
         "capacity_bytes": in_use + peak["free_bytes"],
         "lifetime_peak_bytes": allocator.lifetime_peak_bytes,
         "peak_bytes": in_use,
-        "peak_ms": peak["time_ms"] + offset_ms,
+        "peak_ms": peak["time_ms"],
         "growth_bytes_per_step": growth_per_step(allocator),
         "out_of_memory": None if failed_at_ms is None else _cause(allocator, failed_at_ms),
-        "out_of_memory_ms": np.nan if failed_at_ms is None else failed_at_ms + offset_ms,
+        "out_of_memory_ms": np.nan if failed_at_ms is None else failed_at_ms,
         "relative": allocator.is_relative,
     }
 

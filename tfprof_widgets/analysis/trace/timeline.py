@@ -9,11 +9,12 @@ import pandas as pd
 from tfprof_widgets.analysis.trace import loops
 from tfprof_widgets.analysis.trace.labels import LabelMaker, Labels, label_events
 from tfprof_widgets.analysis.trace.tracks import Track, find_tracks, nests
-from tfprof_widgets.arrays import Ints, Picoseconds, by_block, distinct, in_threads
+from tfprof_widgets.arrays import Ints, Picoseconds, by_block, distinct
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.links import handovers
 from tfprof_widgets.model.loops import nest
 from tfprof_widgets.read import limits
+from tfprof_widgets.threads import in_threads
 
 _BOOKKEEPING = "ThreadpoolListener::"
 

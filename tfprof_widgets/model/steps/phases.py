@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tfprof_widgets.arrays import Ints, Mask, blocks, in_threads, run_starts, sums_by
+from tfprof_widgets.arrays import Ints, Mask, blocks, run_starts, sums_by
 from tfprof_widgets.model.op_names import Op
 from tfprof_widgets.model.ops import OpEvents
 from tfprof_widgets.model.steps.actions import Actions
 from tfprof_widgets.model.steps.windows import bounds, window_at
 from tfprof_widgets.model.trace import Trace
+from tfprof_widgets.threads import in_threads
 
 TRAIN, VALIDATION, PREDICT = "train", "validation", "predict"
 

@@ -5,16 +5,13 @@ device can end later; time between them that the loop spends in Python can be th
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from tfprof_widgets.arrays import Ints, Mask, Picoseconds, by_block, maxima_by, run_starts
+from tfprof_widgets.model.steps.actions import Actions
 from tfprof_widgets.model.trace import Trace
-
-if TYPE_CHECKING:
-    from tfprof_widgets.model.steps.actions import Actions
 
 
 def new_steps(
@@ -86,7 +83,7 @@ def wait_for_deferred_work(steps: pd.DataFrame, trace: Trace, waits: bool = True
     )
 
 
-def join_up(steps: pd.DataFrame, actions: "Actions", capture_end_ps: int) -> pd.DataFrame:
+def join_up(steps: pd.DataFrame, actions: Actions, capture_end_ps: int) -> pd.DataFrame:
     """An unmarked loop's Python between two steps is part of one of them, as on the user's own clock."""
     start_ps, end_ps = (times.copy() for times in bounds(steps))
     passes = np.append(np.flatnonzero(steps["opens_pass"]), len(steps)) if steps["joins_up"].any() else np.array([0])

@@ -1,0 +1,37 @@
+"""Work on other threads. NumPy and our compiled loops let go of the GIL."""
+
+import operator
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    if len(items) < 2:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(function, items))
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """Each task's result. List the longest first."""
+    return in_threads(operator.call, tasks)
+
+
+def in_background(call: Callable[[], _Result]) -> Future[_Result]:
+    """For a call that cannot be interrupted: its thread does not keep Python from exiting."""
+    future: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
