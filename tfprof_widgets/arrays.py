@@ -25,6 +25,7 @@ PS_PER_MS = 1e9
 
 _BLOCK_ROWS = 2**16
 _FEW_VALUES = 1024
+_KEY_MIXER = np.int64(-0x61C8864680B583EB)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _jit: Any = numba.njit  # its stubs lack the options that save compile time
@@ -65,12 +66,13 @@ def by_block(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> N
     """`function(*columns)` on every core and in little memory, for a function that treats each row on its own."""
     if len(columns[0]) <= _BLOCK_ROWS:
         return function(*columns)
-    result = np.empty(len(columns[0]), function(*(column[:0] for column in columns)).dtype)
+    sample = function(*(column[:0] for column in columns))
+    result = np.empty((*sample.shape[:-1], len(columns[0])), sample.dtype)
 
     def fill(block: slice) -> None:
-        result[block] = function(*(column[block] for column in columns))
+        result[..., block] = function(*(column[block] for column in columns))
 
-    in_threads(fill, blocks(0, len(result)))
+    in_threads(fill, blocks(0, len(columns[0])))
     return result
 
 
@@ -89,15 +91,17 @@ def united(*parts: Ints) -> Ints:
     return values[run_starts(values)]
 
 
-def distinct(first: Ints, *codes: Ints) -> tuple[Ints, Ints]:
-    """A number for each combination of values, and a position that has it. `codes` are small and not negative."""
-    numbers, values = pd.factorize(first, size_hint=_FEW_VALUES)
-    for column in codes:
-        if largest := int(column.max(initial=0)):
-            numbers, values = pd.factorize(numbers * (largest + 1) + column, size_hint=_FEW_VALUES)
-    examples = np.empty(len(values), np.int64)
-    examples[numbers] = np.arange(len(numbers))
-    return numbers, examples
+def combined(first: Ints, *others: Ints) -> Ints:
+    """One key for several. Two combinations share one as rarely as two 64-bit hashes do."""
+    for column in others:
+        first = first * _KEY_MIXER + column
+    return first
+
+
+def distinct(*columns: Ints) -> tuple[Ints, Ints]:
+    """A number for each combination of values, in order of appearance, and the position at which each appears."""
+    numbers, values = pd.factorize(combined(*columns), size_hint=_FEW_VALUES)
+    return numbers, np.searchsorted(np.maximum.accumulate(numbers), np.arange(len(values)))
 
 
 def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

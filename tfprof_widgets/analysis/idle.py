@@ -8,13 +8,14 @@ import pandas as pd
 from tfprof_widgets.analysis.step_times import STEADY, headline_steps
 from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Floats, Ints, Picoseconds, Rows
-from tfprof_widgets.model.activity import Activity, ActivityMap
+from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import HOST_LANES, Device
 from tfprof_widgets.model.queues import launch_of, waits_for_results
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.steps.windows import bounds
+from tfprof_widgets.model.tree import NO_PLANE
 from tfprof_widgets.units import counted
 
 
@@ -51,7 +52,6 @@ _CAUSE_IN_ANY_GAP = {
     "collective": (Activity.COLLECTIVE,),
     "compilation": (Activity.COMPILE,),
 }
-_NO_DEVICE = -1
 
 
 def idle_times(host: Host, summary: HostSummary) -> pd.DataFrame:
@@ -102,7 +102,7 @@ class _Splitter:
     def __init__(self, host: Host, window: Intervals) -> None:
         self.host, self.window = host, window
         self.tree, self.events = host.trace.tree, host.trace.events
-        on_host = ActivityMap(host.trace, host.steps.driving_lines, _NO_DEVICE)
+        on_host = host.activities.with_device(NO_PLANE)
         self.in_any_gap = {cause: on_host.during(*activities) for cause, activities in _CAUSE_IN_ANY_GAP.items()}
         self.launching = on_host.during(Activity.LAUNCH, Activity.COPY_IN, Activity.HOST_OPS)
         self.waits_ps = waits_for_results(host)
@@ -156,8 +156,7 @@ class _Splitter:
         return np.asarray(np.maximum(began_ps - launch_ps, 0)[in_window] / PS_PER_US)
 
     def _rows(self, device: Device, *roles: Role) -> Rows:
-        rows = self.tree.rows(*roles)
-        return rows[np.flatnonzero(self.tree.plane(rows) == device.plane)]
+        return self.tree.rows(*roles, plane=device.plane)
 
     def _copies(self, device: Device, role: Role) -> Intervals:
         """A dataset's copies in the background hold nothing up."""

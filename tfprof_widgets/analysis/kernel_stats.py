@@ -60,24 +60,16 @@ def kernel_rows(host: Host) -> Rows:
 def kernel_times(host: Host) -> pd.DataFrame:
     trace, events = host.trace, host.trace.events
     rows = kernel_rows(host)
-    names, details, equations = (
-        events.names_of(rows),
-        events.texts("kernel_details", rows),
-        events.texts("equation", rows),
-    )
     op = trace.ops.device.of(rows)
-    kernel, examples = distinct(op, names.codes, details.codes, equations.codes)
+    kernel, examples = distinct(op, events.variants(("kernel_details", "equation"), rows)[0])
+    names = events.names_of(rows[examples]).tolist()
+    details, equations = (events.texts(stat, rows[examples]) for stat in ("kernel_details", "equation"))
     ops = [trace.ops.table[code] if code >= 0 else Op("", UNKNOWN_TYPE) for code in op[examples].tolist()]
     shapes = [_launch_shape(text) for text in details.labels]
     facts = pd.DataFrame(
         [
-            (
-                name := names.labels[names.codes[example]],
-                "" if own.name == name else own.name,
-                is_eligible(own.type, equations.labels[equations.codes[example]]),
-                *shapes[details.codes[example]],
-            )
-            for example, own in zip(examples.tolist(), ops, strict=True)
+            (name, "" if own.name == name else own.name, is_eligible(own.type, equation), *shapes[shape])
+            for name, own, equation, shape in zip(names, ops, equations.tolist(), details.codes.tolist(), strict=True)
         ],
         columns=["name", "op", "tensor_core_eligible", *_KEY[2:-1], "occupancy_pct"],
     )
@@ -131,10 +123,7 @@ def hlo_times(host: Host) -> pd.DataFrame:
 
 def _instructions(host: Host, rows: Ints, op: Ints, self_ps: np.ndarray) -> pd.DataFrame:
     trace, events = host.trace, host.trace.events
-    stats = [events.texts(stat, rows) for stat in ("hlo_module", "program_id", "hlo_op")]
-    launch, launch_examples = distinct(events.name[rows], *(stat.codes for stat in stats))
-    order = np.argsort(launch_examples)
-    examples = launch_examples[order]
+    launch, examples = events.variants(("hlo_module", "program_id", "hlo_op"), rows)
     first_rows = rows[examples]
     recorded = [
         events.texts(stat, first_rows).tolist()
@@ -149,7 +138,7 @@ def _instructions(host: Host, rows: Ints, op: Ints, self_ps: np.ndarray) -> pd.D
         known, own = trace.ops.programs.instruction(module, program_id, name), trace.ops.table[code]
         category, source = category or (known.opcode if known else ""), source or (known.source if known else "")
         facts.append((module, name, category, "" if own.type == UNKNOWN_TYPE else own.name, source))
-    count = sums_by(launch, events.occurrences(rows), len(order))[order]
+    count = sums_by(launch, events.occurrences(rows), len(examples))
     # A loop's figures are those of the ops inside it, which have rows of their own.
     is_leaf = np.isin(first_rows, trace.tree.leaves(first_rows))
     work = {
@@ -161,7 +150,7 @@ def _instructions(host: Host, rows: Ints, op: Ints, self_ps: np.ndarray) -> pd.D
         for stat in ("flops", "bytes_accessed")
     }
     table = pd.DataFrame(facts, columns=_HLO_KEY, dtype=object).assign(
-        count=count, self_us=sums_by(launch, self_ps, len(order))[order] / PS_PER_US, **work
+        count=count, self_us=sums_by(launch, self_ps, len(examples)) / PS_PER_US, **work
     )
     # An instruction that launches several kernels ran as often as the most frequent of them.
     on_stream = trace.tree.in_lane(first_rows, Lane.STREAM)

@@ -7,12 +7,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tfprof_widgets.arrays import PS_PER_US, Floats, Ints, Mask, Rows, by_block, distinct, maxima_by, sums_by
+from tfprof_widgets.arrays import (
+    PS_PER_US,
+    Bytes,
+    Floats,
+    Ints,
+    Mask,
+    Rows,
+    blocks,
+    by_block,
+    distinct,
+    maxima_by,
+    sums_by,
+)
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.op_names import DATASET_TYPE
-from tfprof_widgets.model.ops import OpEvents
+from tfprof_widgets.model.ops import OpEvents, total_ps
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.trace import Trace
+from tfprof_widgets.threads import together
 
 IDLE = "IDLE"
 HOST, DEVICE = "host", "device"
@@ -35,26 +48,29 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
     # Step -1, which is none, comes last. A capture without steps is summarised as a whole.
     is_steady = np.append(np.isin(np.arange(len(host.steps.table)), steady_steps), not len(steady_steps))
 
-    def bins(rows: Rows, op: Ints) -> Ints:
-        """A number for each op and each combination of the three circumstances."""
-        circumstances = (
-            is_steady.take(host.step_at(rows)),
-            _in_background(host, rows),
-            trace.tree.plays(rows, *_COMMUNICATION),
-        )
-        steady, in_background, communicates = (mask.view(np.uint8) for mask in circumstances)
-        return (steady * 4 + in_background * 2 + communicates).astype(np.int64) * size + op
+    def circumstances(rows: Rows) -> Bytes:
+        """A bit each for steady, in the background, and communicating."""
+        masks = is_steady.take(host.step_at(rows)), _in_background(host, rows), trace.tree.plays(rows, *_COMMUNICATION)
+        steady, in_background, communicates = (mask.view(np.uint8) for mask in masks)
+        return steady * 4 + in_background * 2 + communicates
+
+    def sums(found: OpEvents) -> tuple[Floats, Ints]:
+        """Each op's self time in each combination of circumstances, and its total time."""
+        self_ps, whole_ps, bits = np.zeros(8 * size), np.zeros(size, np.int64), by_block(circumstances, found.rows)
+        for block in blocks(0, len(bits)):
+            op = found.op[block].astype(np.int64)
+            np.add.at(self_ps, bits[block] * np.int64(size) + op, found.self_ps[block])
+            np.add.at(whole_ps, op, total_ps(events, found.rows[block]))
+        return self_ps.reshape(2, 2, 2, size), whole_ps
 
     def side_table(side: str, found: OpEvents, count: Floats | Ints, idle_ps: float) -> pd.DataFrame:
-        self_ps = sums_by(by_block(bins, found.rows, found.op), found.self_ps, 8 * size).reshape(2, 2, 2, size)
+        self_ps, whole_ps = sums(found)
         own_ps = self_ps.sum(axis=(0, 1, 2))
-        total_ps = np.zeros(size, np.int64)
-        np.add.at(total_ps, found.op, found.total_ps)
         columns: dict[str, tuple[Any, Any]] = {  # for the ops, and for idle time
             "name": (names, IDLE),
             "type": (types, IDLE),
             "count": (count.astype(np.int64), 0),
-            "total_us": (total_ps / PS_PER_US, idle_ps / PS_PER_US),
+            "total_us": (whole_ps / PS_PER_US, idle_ps / PS_PER_US),
             "self_us": (own_ps / PS_PER_US, idle_ps / PS_PER_US),
             "steady_self_us": (self_ps[1].sum(axis=(0, 1)) / PS_PER_US, np.nan),
             "eager": (np.bincount(found.op[found.eager], minlength=size) > 0, False),
@@ -69,9 +85,11 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
     def on_device() -> pd.DataFrame:
         found = ops.device
         # An op that launches several kernels ran as often as the most frequent of them.
-        kernel, examples = distinct(found.op, events.names_of(found.rows).codes)
-        launches = _occurrences(trace, found.rows, kernel, len(examples))
-        count = maxima_by(found.op[examples], launches, np.zeros(size, np.int64))
+        in_plane, examples = distinct(found.op, events.name.take(found.rows))
+        op = found.op[examples]
+        kernel, firsts = distinct(op, events.names_of(found.rows[examples]).codes)
+        launches = sums_by(kernel, _occurrences(trace, found.rows, in_plane, len(examples)), len(firsts))
+        count = maxima_by(op[firsts], launches.astype(np.int64), np.zeros(size, np.int64))
         launchers = np.bincount(ops.host.of(ops.launchers), minlength=size)
         count = np.where(launchers > 0, launchers, count)
         return side_table(
@@ -83,12 +101,14 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
         count = _occurrences(trace, found.rows, found.op, size)
         return side_table(HOST, found, count, _idle_ps(trace, found, found.rows, line_bounds))
 
-    return pd.concat([on_device(), on_host()], ignore_index=True)
+    return pd.concat(together(on_device, on_host), ignore_index=True)
 
 
 def _occurrences(trace: Trace, rows: Rows, groups: Ints, count: int) -> Ints:
-    weights = trace.events.occurrences(rows) if len(trace.events.aggregates) else None
-    return np.bincount(groups, weights, count).astype(np.int64)
+    occurrences = np.zeros(count, np.int64)
+    for block in blocks(0, len(rows)):
+        np.add.at(occurrences, groups[block], trace.events.occurrences(rows[block]))
+    return occurrences
 
 
 def _in_background(host: Host, rows: Rows) -> Mask:

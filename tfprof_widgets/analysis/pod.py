@@ -10,7 +10,6 @@ from tfprof_widgets.analysis.headline import step_positions
 from tfprof_widgets.analysis.step_times import STEADY
 from tfprof_widgets.analysis.summary import HostSummary
 from tfprof_widgets.arrays import PS_PER_MS, maxima_by
-from tfprof_widgets.model.activity import ActivityMap
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.lanes import Device
 from tfprof_widgets.model.roles import DEVICE_WORK
@@ -30,13 +29,12 @@ def worker_times(host: Host) -> pd.DataFrame:
     trace, tree = host.trace, host.trace.tree
     start_ps, end_ps = bounds(host.steps.table)
     devices = trace.devices if any(device.active for device in trace.devices) else []
-    work = tree.rows(*DEVICE_WORK)
 
     def of_worker(device: Device | None) -> pd.DataFrame:
         activities, done_ps = host.activities, end_ps
         if device and len(devices) > 1:
-            activities = ActivityMap(trace, host.steps.driving_lines, device.plane)
-            own = work[tree.plane(work) == device.plane]
+            activities = host.activities.with_device(device.plane)
+            own = tree.rows(*DEVICE_WORK, plane=device.plane)
             done_ps = np.minimum(maxima_by(host.step_at(own), trace.events.end_ps[own], start_ps), end_ps)
         categories = by_category(activities.breakdown_ms(start_ps, end_ps))
         if device and not device.active:  # what the host did meanwhile was not for this device

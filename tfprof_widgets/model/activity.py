@@ -1,15 +1,16 @@
 """What a host and its devices were doing at each instant: of all that ran, the highest priority."""
 
-import operator
+from __future__ import annotations
+
+import copy
 from enum import Enum
-from functools import reduce
 
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import PS_PER_MS, Ints, Mask, Picoseconds, Rows, blocks, run_starts
-from tfprof_widgets.model.intervals import Intervals
-from tfprof_widgets.model.lanes import HOST_LANES, Lane
+from tfprof_widgets.arrays import PS_PER_MS, Bytes, Mask, Picoseconds, Rows, blocks
+from tfprof_widgets.model.intervals import Intervals, Partition
+from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.pytorch import dispatching
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
@@ -36,58 +37,47 @@ class Activity(Enum):
     UNTRACED = "untraced"
 
 
+_INDEX = {activity: index for index, activity in enumerate(Activity)}
+_COLUMNS = pd.Index([activity.value for activity in Activity])
+
+
 class ActivityMap:
-    def __init__(self, trace: Trace, driving_lines: Mask, plane: int | None = None) -> None:
-        """With the `plane` of one device, the host's other devices are left out."""
-        self._trace, self._driving_lines, self._plane = trace, driving_lines, plane
-        on_device, on_host = self._covering(trace.tree.rows(Role.COLLECTIVE)), self._for_the_loop(Role.HOST_COLLECTIVE)
-        self._collectives = on_device | on_host
-        # A collective on the host is hidden while the host's ops run, as one on a device is by its kernels.
-        self._exposed = on_device | on_host - self._for_the_loop(Role.OP) if len(on_host.start_ps) else on_device
-        self._from_the_top: dict[Activity, Intervals] = {}
-        """For each activity, when it or one of higher priority was going on."""
-        covered = Intervals(np.empty(0, np.int64), np.empty(0, np.int64))
-        for activity, intervals in self._intervals().items():
-            covered = self._from_the_top[activity] = covered | intervals
+    def __init__(self, trace: Trace, driving_lines: Mask) -> None:
+        self._trace, self._driving_lines = trace, driving_lines
+        self._host_collectives = self._for_the_loop(Role.HOST_COLLECTIVE)
+        self._on_host = self._host_intervals()
+        self._include_devices(None)
+
+    def with_device(self, plane: int) -> ActivityMap:
+        """Leaves out the host's other devices."""
+        own = copy.copy(self)
+        own._include_devices(plane)
+        return own
 
     def breakdown_ms(self, start_ps: Picoseconds, end_ps: Picoseconds) -> pd.DataFrame:
         """A row for each window and a column for each activity. A row adds up to its window."""
-        covered_ps = [intervals.within(start_ps, end_ps) for intervals in self._from_the_top.values()]
-        own_ps = np.diff([*covered_ps, end_ps - start_ps], axis=0, prepend=0)
-        return pd.DataFrame(own_ps.T / PS_PER_MS, columns=[activity.value for activity in Activity])
-
-    def time_in(self, start_ps: Picoseconds, end_ps: Picoseconds, *activities: Activity) -> Picoseconds:
-        above = dict(zip(list(Activity)[1:], self._from_the_top.values(), strict=True))
-        total_ps = np.zeros(len(start_ps), np.int64)
-        for activity in activities:
-            total_ps += self._from_the_top[activity].within(start_ps, end_ps)
-            total_ps -= above[activity].within(start_ps, end_ps) if activity in above else 0
-        return total_ps
+        own_ps = self._partition.within(start_ps, end_ps)
+        return pd.DataFrame(own_ps / PS_PER_MS, columns=_COLUMNS)
 
     def during(self, *activities: Activity) -> Intervals:
         """The instants at which one of these is the activity that counts."""
-        nothing = Intervals(np.empty(0, np.int64), np.empty(0, np.int64))
-        levels = [nothing, *self._from_the_top.values(), Intervals(np.array([0]), np.array([self._trace.end_ps]))]
-        owns = (levels[at + 1] - levels[at] for at, activity in enumerate(Activity) if activity in activities)
-        return reduce(operator.or_, owns, nothing)
+        won = self._partition.won_by(*(_INDEX[activity] for activity in activities))
+        return (
+            won & Intervals(np.array([0]), np.array([self._trace.end_ps])) if Activity.UNTRACED in activities else won
+        )
 
     def collective_time(self, start_ps: Picoseconds, end_ps: Picoseconds) -> tuple[Picoseconds, Picoseconds]:
         """In each window, how long collectives ran, and for how much of that compute hid them."""
-        total_ps = self._collectives.within(start_ps, end_ps)
-        exposed = self._exposed - self._from_the_top[Activity.COMPUTE_32_BIT]
+        total_ps = (self._device_collectives | self._host_collectives).within(start_ps, end_ps)
+        if not total_ps.any():
+            return total_ps, total_ps
+        computing = self.during(Activity.INFEED, Activity.COMPUTE_16_BIT, Activity.COMPUTE_32_BIT)
+        exposed = (self._device_collectives | self._on_host[Activity.COLLECTIVE]) - computing
         return total_ps, total_ps - exposed.within(start_ps, end_ps)
 
-    def changes(self) -> tuple[Picoseconds, Ints]:
-        """The instants at which the activity may change, and the index of the one that begins at each."""
-        levels = list(self._from_the_top.values())
-        # The lowest bit tells an end from a start, which spares sorting indirectly.
-        edges = np.concatenate([edge for level in levels for edge in (2 * level.start_ps, 2 * level.end_ps + 1)])
-        edges.sort(kind="stable")
-        # Each level contains those above it, so the number that are closed says which is the highest open one.
-        closed = len(levels) + np.cumsum(2 * (edges.astype(np.int8) & 1) - 1, dtype=np.int8)
-        edges >>= 1
-        settled = np.flatnonzero(run_starts(edges[::-1])[::-1])
-        return edges.take(settled), closed.take(settled)
+    def changes(self) -> tuple[Picoseconds, Bytes]:
+        """The instants at which the activity changes, and the index of the one that begins at each."""
+        return self._partition.edges_ps[1:-1], self._partition.winners[1:]
 
     def serves_the_loop(self, rows: Rows) -> Mask:
         """False for what runs in the background, such as a dataset filling its buffer."""
@@ -104,34 +94,54 @@ class ActivityMap:
         )
         return np.asarray(serves)
 
-    def _intervals(self) -> dict[Activity, Intervals]:
-        trace, tree = self._trace, self._trace.tree
-        kernels = tree.leaves(tree.rows(Role.KERNEL))
-        is_16_bit = np.isin(kernels, trace.ops.rows_16_bit, kind="table")
+    def _host_intervals(self) -> dict[Activity, Intervals]:
+        trace = self._trace
         launching = (Role.LAUNCH, Role.EXECUTOR, Role.PROGRAM_RUN) if trace.uses_device else ()
         running = Role.EXECUTOR, Role.OP, Role.XLA_OP, Role.EAGER, Role.FUNCTION, Role.EXECUTION, Role.PROGRAM_RUN
+        programs = (Role.XLA_OP,) if trace.uses_device else (Role.XLA_OP, Role.PROGRAM_RUN)
         return {
-            Activity.INFEED: self._covering(tree.rows(Role.INFEED)),
-            Activity.COMPUTE_16_BIT: self._covering(kernels[is_16_bit]),
-            Activity.COMPUTE_32_BIT: self._covering(kernels[~is_16_bit]),
-            Activity.COPY_OUT: self._for_the_loop(Role.COPY_OUT),
-            Activity.COPY_BETWEEN: self._for_the_loop(Role.COPY_BETWEEN),
             Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT) | self._covering(trace.dataset_loop.fetches),
             Activity.INPUT_SEND: self._for_the_loop(Role.INPUT_SEND),
-            Activity.COLLECTIVE: self._exposed,
+            # A collective on the host is hidden while the host's ops run, as one on a device is by its kernels.
+            Activity.COLLECTIVE: self._unless_running(self._host_collectives, Role.OP),
             # Like a kernel, a program that runs on the CPU while Python compiles the next one is not held up.
-            Activity.COMPILE: trace.compilation
-            - self._for_the_loop(Role.XLA_OP, *([] if trace.uses_device else [Role.PROGRAM_RUN])),
-            Activity.LAUNCH: self._for_the_loop(*launching) | self._covering(dispatching(tree, trace.ops.launchers)),
-            Activity.COPY_IN: self._for_the_loop(Role.COPY_IN, Role.ENQUEUE),
+            Activity.COMPILE: self._unless_running(trace.compilation, *programs),
+            Activity.LAUNCH: self._for_the_loop(*launching)
+            | self._covering(dispatching(trace.tree, trace.ops.launchers)),
+            Activity.COPY_IN: self._for_the_loop(Role.ENQUEUE),
             Activity.HOST_OPS: self._for_the_loop(*running, Role.GRAPH_RUN, Role.ITERATOR),
             Activity.PYTHON: self._for_the_loop(Role.OTHER),
         }
 
+    def _include_devices(self, plane: int | None) -> None:
+        tree = self._trace.tree
+
+        def copies(role: Role) -> Intervals:
+            rows = tree.rows(role, plane=plane)
+            return self._covering(rows[self.serves_the_loop(rows)])
+
+        kernels = tree.leaves(tree.rows(Role.KERNEL, plane=plane))
+        is_16_bit = self._trace.ops.is_16_bit.take(kernels)
+        self._device_collectives = self._covering(tree.rows(Role.COLLECTIVE, plane=plane))
+        on_devices = {
+            Activity.INFEED: self._covering(tree.rows(Role.INFEED, plane=plane)),
+            Activity.COMPUTE_16_BIT: self._covering(kernels.compress(is_16_bit)),
+            Activity.COMPUTE_32_BIT: self._covering(kernels.compress(~is_16_bit)),
+            Activity.COPY_OUT: copies(Role.COPY_OUT),
+            Activity.COPY_BETWEEN: copies(Role.COPY_BETWEEN),
+            Activity.COLLECTIVE: self._device_collectives,
+            Activity.COPY_IN: copies(Role.COPY_IN),
+        }
+        sides = on_devices, self._on_host
+        traced = list(Activity)[: _INDEX[Activity.UNTRACED]]
+        self._partition = Partition.of(
+            [Intervals.union(side[each] for side in sides if each in side) for each in traced]
+        )
+
+    def _unless_running(self, instants: Intervals, *roles: Role) -> Intervals:
+        return instants - self._for_the_loop(*roles) if len(instants.start_ps) else instants
+
     def _covering(self, rows: Rows) -> Intervals:
-        if self._plane is not None:
-            tree = self._trace.tree
-            rows = rows[(tree.plane(rows) == self._plane) | tree.in_lane(rows, *HOST_LANES)]
         return Intervals.covering(self._trace.events.start_ps.take(rows), self._trace.events.end_ps.take(rows))
 
     def _for_the_loop(self, *roles: Role) -> Intervals:
@@ -139,10 +149,9 @@ class ActivityMap:
 
         def covering(rows: Rows) -> Intervals:
             parent = tree.parent.take(rows)
-            rows = rows[
-                (parent < 0) | ~tree.plays(parent, *roles) | tree.plays(rows, Role.XLA_OP)
-            ]  # the rest add nothing
-            return self._covering(rows[self.serves_the_loop(rows)])
+            adds_time = (parent < 0) | ~tree.plays(parent, *roles) | tree.plays(rows, Role.XLA_OP)
+            rows = rows.compress(adds_time)
+            return self._covering(rows.compress(self.serves_the_loop(rows)))
 
-        parts = [rows[block] for rows in map(tree.rows, roles) for block in blocks(0, len(rows))]
-        return Intervals.union(in_threads(covering, parts))
+        rows = tree.rows(*roles)
+        return Intervals.union(in_threads(covering, [rows[block] for block in blocks(0, len(rows))]))

@@ -21,7 +21,7 @@ class DatasetLoop(NamedTuple):
 def find_dataset_loop(tree: Tree) -> DatasetLoop:
     events = tree.events
     rows = tree.rows(Role.ITERATOR)
-    rows = rows[events.names_of(rows).contain("^ReduceIterator::")]
+    rows = rows[events.are_named("^ReduceIterator::", rows)]
     names = events.names_of(rows)
     scans = rows[names.contain(f"^ReduceIterator::({_WRAPPERS}::)*Scan$")]
 

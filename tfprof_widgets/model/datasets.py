@@ -47,7 +47,7 @@ def _position(rows: Rows, wanted: Ints) -> Ints:
 def find_iterators(trace: Trace) -> Iterators:
     tree, events = trace.tree, trace.events
     rows = tree.rows(Role.ITERATOR)
-    is_root = events.names_of(rows).contain(r"^\w+::[^:]*$")
+    is_root = events.are_named(r"^\w+::[^:]*$", rows)
     around = tree.enclosing(rows, Role.ITERATOR, Role.PRODUCE)
     parent = _position(rows, around)
     is_nested = (parent >= 0) & ~is_root

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from tfprof_widgets.arrays import Picoseconds
+from tfprof_widgets.arrays import Bytes, Mask, Picoseconds
 from tfprof_widgets.model import loops
-
-_FOREVER_PS = 2**62
+from tfprof_widgets.model.loops import FOREVER_PS
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,10 @@ class Intervals:
         return self - other._complement()
 
     def __sub__(self, other: Intervals) -> Intervals:
-        return (self._complement() | other)._complement()
+        return Partition.of([other, self]).won_by(1)
 
     def _complement(self) -> Intervals:
-        start_ps, end_ps = np.append(-_FOREVER_PS, self.end_ps), np.append(self.start_ps, _FOREVER_PS)
+        start_ps, end_ps = np.append(-FOREVER_PS, self.end_ps), np.append(self.start_ps, FOREVER_PS)
         return Intervals(start_ps[start_ps < end_ps], end_ps[start_ps < end_ps])
 
     def within(self, start_ps: Picoseconds, end_ps: Picoseconds) -> Picoseconds:
@@ -68,3 +67,42 @@ class Intervals:
     @cached_property
     def _covered_ps(self) -> Picoseconds:
         return np.cumsum(self.end_ps - self.start_ps)
+
+
+@dataclass(frozen=True)
+class Partition:
+    """All time, in pieces that each go to the first of several sets that covers it."""
+
+    edges_ps: Picoseconds
+    """Of the pieces, so there is one more."""
+    winners: Bytes
+    """The number of sets, where none does."""
+    sets: int
+
+    @classmethod
+    def of(cls, by_priority: Sequence[Intervals]) -> Partition:
+        sizes = np.array([len(each.start_ps) for each in by_priority])
+        # The sweep looks at every set above the winner, so it is not given the empty ones.
+        present, stops = np.flatnonzero(sizes), np.cumsum(sizes)
+        start_ps, end_ps = (
+            np.concatenate([getattr(each, side) for each in by_priority], dtype=np.int64)
+            for side in ("start_ps", "end_ps")
+        )
+        edges_ps, winners = np.empty(2 * len(start_ps) + 2, np.int64), np.empty(2 * len(start_ps) + 1, np.uint8)
+        count = loops.sweep(start_ps, end_ps, (stops - sizes)[present], stops[present], edges_ps, winners)
+        edges_ps.resize(count + 1, refcheck=False)
+        return cls(edges_ps, np.append(present, len(sizes)).astype(np.uint8).take(winners[:count]), len(sizes))
+
+    def won_by(self, *sets: int) -> Intervals:
+        is_won: Mask = np.isin(np.arange(self.sets + 1), sets).take(self.winners)
+        flips = np.flatnonzero(np.diff(is_won, prepend=False, append=False))
+        return Intervals(self.edges_ps.take(flips[::2]), self.edges_ps.take(flips[1::2]))
+
+    def within(self, start_ps: Picoseconds, end_ps: Picoseconds) -> Picoseconds:
+        """A row for each window, with how much of it each set has won, and last how much none has."""
+        times_ps, place = np.unique(np.append(start_ps, end_ps).astype(np.int64), return_inverse=True)
+        totals_ps = np.zeros((len(times_ps), self.sets + 1), np.int64)
+        loops.time_until(self.edges_ps, self.winners, times_ps, totals_ps)
+        totals_ps = totals_ps.cumsum(axis=0)
+        within_ps: Picoseconds = totals_ps[place[len(start_ps) :]] - totals_ps[place[: len(start_ps)]]
+        return within_ps

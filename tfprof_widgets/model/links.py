@@ -2,20 +2,25 @@
 
 import re
 from collections import defaultdict, deque
+from typing import NamedTuple
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Rows, by_block, distinct, run_starts
+from tfprof_widgets.arrays import Ints, Rows, by_block, combined, distinct, run_starts
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
-from tfprof_widgets.model.roles import DEVICE_WORK, Role
+from tfprof_widgets.model.roles import DEVICE_WORK, Role, playing
 from tfprof_widgets.model.tree import Tree
 
-_KEY_MIXER = np.int64(-0x61C8864680B583EB)
+
+class Links(NamedTuple):
+    effects: Ints
+    causes: Ints
+    """The event that directly caused each."""
 
 
-def find_links(tree: Tree) -> tuple[Ints, Ints]:
-    """For each event, the one that directly caused it (or -1), and its origin.
+def find_links(tree: Tree) -> tuple[Links, Ints]:
+    """The links, and each event's origin.
 
     The origin is at the far end of the links: for a kernel, in the Python thread's call. An event
     that no link leads to, nor to one of its ancestors, is its own origin.
@@ -30,7 +35,8 @@ def find_links(tree: Tree) -> tuple[Ints, Ints]:
     origin = np.full(len(tree.events), -1, np.int32)
     loops.trace_origins(tree.parent, linker.link, np.empty_like(origin), origin)
     linker.link[grouped] = -1  # a group says whose work an event is, but not what caused it
-    return linker.link, origin
+    effects = np.flatnonzero(linker.link >= 0)
+    return Links(effects.astype(np.int32), linker.link.take(effects)), origin
 
 
 def handovers(tree: Tree) -> Ints:
@@ -53,13 +59,13 @@ def element_keys(tree: Tree) -> tuple[Rows, Ints, Rows, Ints]:
     around = tree.enclosing(iterators, Role.ITERATOR, Role.PRODUCE)
     inputs = np.flatnonzero((around >= 0) & tree.plays(around, Role.PRODUCE))
     produces, first_inputs = np.unique(around[inputs], return_index=True)
-    produce_keys = _key(integers("parent_id", iterators[inputs[first_inputs]]), integers("element_id", produces))
+    produce_keys = combined(integers("parent_id", iterators[inputs[first_inputs]]), integers("element_id", produces))
 
     consumes = tree.rows(Role.CONSUME)
     consumers = tree.enclosing(consumes, Role.ITERATOR)
     consumes, consumers = consumes[consumers >= 0], consumers[consumers >= 0]
     buffers, buffer = np.unique(consumers, return_inverse=True)
-    return produces, produce_keys, consumes, _key(integers("id", buffers)[buffer], integers("element_id", consumes))
+    return produces, produce_keys, consumes, combined(integers("id", buffers)[buffer], integers("element_id", consumes))
 
 
 def match(candidates: Ints, candidate_keys: Ints, candidate_times: Ints, keys: Ints, times: Ints) -> Ints:
@@ -77,13 +83,6 @@ def match(candidates: Ints, candidate_keys: Ints, candidate_times: Ints, keys: I
     return by_block(search, keys, times)
 
 
-def _key(*parts: Ints) -> Ints:
-    key = parts[0]
-    for part in parts[1:]:
-        key = key * _KEY_MIXER + part
-    return key
-
-
 class _Linker:
     """Each method adds one kind of link. The later ones only fill in what the earlier left out."""
 
@@ -95,26 +94,28 @@ class _Linker:
     def _join(self, producers: Ints, producer_keys: Ints, consumers: Rows, keys: Ints) -> None:
         if len(producers) and len(consumers):
             start_ps = self.events.start_ps
-            self.link[consumers] = match(producers, producer_keys, start_ps[producers], keys, start_ps[consumers])
+            times_ps = start_ps.take(producers), start_ps.take(consumers)
+            self.link[consumers] = match(producers, producer_keys, times_ps[0], keys, times_ps[1])
 
     def _join_on(self, producers: Rows, consumers: Rows, *stats: str) -> None:
         if len(producers) and len(consumers):
-            keys = [_key(*(self.events.integers(stat, rows) for stat in stats)) for rows in (producers, consumers)]
+            keys = [combined(*self.events.integer_columns(stats, rows)) for rows in (producers, consumers)]
             self._join(producers, keys[0], consumers, keys[1])
 
     def _having(self, stat: str, bookkeeping: bool = False) -> Rows:
-        rows = self.events.having(stat)
-        return rows[np.flatnonzero(self.tree.plays(rows, Role.NONE) == bookkeeping)]
+        if not self.events.any_has(stat):
+            return np.empty(0, np.int64)
+        return np.flatnonzero(self.events.has(stat) & (playing(self.tree.role, Role.NONE) == bookkeeping))
 
     def _loose(self, rows: Rows) -> Rows:
-        return rows[(self.link.take(rows) < 0) & (self.tree.parent.take(rows) < 0)]
+        return rows.compress((self.link.take(rows) < 0) & (self.tree.parent.take(rows) < 0))
 
     def contexts(self, bookkeeping: bool = False) -> None:
-        integers = self.events.integers
-        producers, consumers = self._having("_p", bookkeeping), self._having("_c", bookkeeping)
-        stats = ("_pt", producers), ("_p", producers), ("_ct", consumers), ("_c", consumers)
-        parts = [integers(stat, rows, missing=0) for stat, rows in stats]
-        self._join(producers, _key(*parts[:2]), consumers, _key(*parts[2:]))
+        def keyed(stat: str) -> tuple[Rows, Ints]:
+            rows = self._having(stat, bookkeeping)
+            return rows, combined(*self.events.integer_columns([f"{stat}t", stat], rows, missing=0))
+
+        self._join(*keyed("_p"), *keyed("_c"))
 
     def launches(self) -> None:
         launches = self.tree.rows(Role.LAUNCH)
@@ -139,10 +140,10 @@ class _Linker:
         self._join(modules, tree.plane(modules), ops, tree.plane(ops))
 
         def run_key(rows: Rows, ordinals: Ints) -> Ints:
-            return _key(ordinals, integers("queue_id", rows), integers("run_id", rows) % 2**28)
+            return combined(ordinals, integers("queue_id", rows), integers("run_id", rows) % 2**28)
 
         loose, enqueues = self._loose(modules), self._having("run_id")
-        enqueues = enqueues[self.events.names_of(enqueues).contain("^DoEnqueueProgram")]
+        enqueues = enqueues[self.events.are_named("^DoEnqueueProgram", enqueues)]
         ordinals = np.array([int(re.sub(r"\D", "", plane.name)[:9] or 0) for plane in self.events.planes])
         enqueued = run_key(enqueues, integers("device_ordinal", enqueues))
         self._join(enqueues, enqueued, loose, run_key(loose, ordinals[tree.plane(loose)]))
@@ -151,13 +152,14 @@ class _Linker:
         """JAX records no link from a call to its run on the CPU, but each function's runs keep their order."""
         tree, events = self.tree, self.events
         ops = tree.rows(Role.XLA_OP)
-        ops = ops[events.integers("run_id", ops) != -1]
+        run_ids = events.integers("run_id", ops)
+        ops = ops[run_ids != -1]
         if not len(ops):
             return
-        run_of_op, examples = distinct(events.integers("run_id", ops))
+        run_of_op, examples = distinct(run_ids[run_ids != -1])
         run_starts_ps = np.full(len(examples), np.iinfo(np.int64).max)
         np.minimum.at(run_starts_ps, run_of_op, events.start_ps[ops])
-        modules = events.texts("hlo_module", ops)
+        modules = events.texts("hlo_module", ops[examples]).tolist()
 
         calls = tree.outermost(Role.CALL)
         waiting: dict[str, deque[int]] = defaultdict(deque)
@@ -165,7 +167,7 @@ class _Linker:
             waiting[_function_key(name.removeprefix("PjitFunction"))].append(call)
         call_of_run = np.full(len(examples), -1)
         for run in np.argsort(run_starts_ps).tolist():
-            queue = waiting[_function_key(re.sub("^p?jit", "", modules.labels[modules.codes[examples[run]]]))]
+            queue = waiting[_function_key(re.sub("^p?jit", "", modules[run]))]
             if queue and events.start_ps[queue[0]] <= run_starts_ps[run]:
                 call_of_run[run] = queue.popleft()
         self.link[ops] = call_of_run[run_of_op]
@@ -175,14 +177,21 @@ class _Linker:
 
         Returns the events that had no other.
         """
-        grouped = self._having("group_id")
-        on_host = grouped[self.tree.in_lane(grouped, *HOST_LANES)]
+        events, parent = self.events, self.tree.parent
+        if not events.any_has("group_id"):
+            return np.empty(0, np.int64)
+        is_grouped = events.has("group_id") & ~playing(self.tree.role, Role.NONE)
+        loose = np.flatnonzero(is_grouped & (self.link < 0) & (parent < 0))
+        # An event within another of a group is of the same one, unless it is the root of its own.
+        on_host = np.flatnonzero(is_grouped & ~playing(self.tree.role, *DEVICE_WORK))
+        above = parent.take(on_host)
+        on_host = on_host.compress((above < 0) | ~is_grouped.take(above) | events.has("step_name", on_host))
+        on_host = on_host[self.tree.in_lane(on_host, *HOST_LANES)]
         groups = self.events.integers("group_id", on_host)
         # A line is in order of time, so only the first of a run on it can be its group's first.
         runs = np.flatnonzero(run_starts(groups, self.events.line.take(on_host)))
         by_start = runs[np.argsort(self.events.start_ps[on_host[runs]], kind="stable")]
         firsts = by_start[np.unique(groups[by_start], return_index=True)[1]]
-        loose = self._loose(grouped)
         loose = loose[~np.isin(loose, on_host[firsts], kind="table")]
         self._join(on_host[firsts], groups[firsts], loose, self.events.integers("group_id", loose))
         return loose

@@ -2,6 +2,8 @@
 
 from tfprof_widgets.arrays import Bytes, Ints, Mask, compiled, inlined
 
+FOREVER_PS = 2**62
+
 _UNKNOWN, _VISITING = -1, -2
 
 
@@ -18,24 +20,6 @@ def nest(first: int, stop: int, end_ps: Ints, start_ps: Ints, role: Bytes, paren
         parent[row] = open_event
         if end_ps[row] > start_ps[row]:
             open_event = row
-
-
-@compiled
-def sort_by_role(role: Bytes, ends: Ints, rows: Ints) -> None:
-    """List the events of each role but 0, one role after the other. `ends` comes as zeros, one for each role."""
-    for row in range(len(role)):
-        ends[role[row]] += 1
-    listed = 0
-    for index in range(1, len(ends)):
-        count = ends[index]
-        ends[index] = listed
-        listed += count
-    ends[0] = 0
-    for row in range(len(role)):
-        own = role[row]
-        if own:
-            rows[ends[own]] = row
-            ends[own] += 1
 
 
 @compiled
@@ -117,3 +101,43 @@ def close_up(start_ps: Ints, end_ps: Ints) -> int:
             start_ps[last] = start_ps[index]
         end_ps[last] = end_ps[index]
     return min(last + 1, len(start_ps))
+
+
+@compiled
+def sweep(start_ps: Ints, end_ps: Ints, cursors: Ints, stops: Ints, edges_ps: Ints, winners: Bytes) -> int:
+    """Cut all time into pieces, each with the first set of intervals that covers it, and return their number.
+
+    A set lies from its cursor to its stop. A piece that none covers gets the number of sets.
+    """
+    count, time_ps = 0, -FOREVER_PS
+    while time_ps < FOREVER_PS:
+        winner, until_ps = len(stops), FOREVER_PS
+        for level in range(len(stops)):
+            at = cursors[level]
+            while at < stops[level] and end_ps[at] <= time_ps:
+                at += 1
+            cursors[level] = at
+            if at < stops[level]:
+                if start_ps[at] <= time_ps:
+                    winner, until_ps = level, min(until_ps, end_ps[at])
+                    break
+                until_ps = min(until_ps, start_ps[at])
+        if not count or winners[count - 1] != winner:
+            edges_ps[count], winners[count] = time_ps, winner
+            count += 1
+        time_ps = until_ps
+    edges_ps[count] = FOREVER_PS
+    return count
+
+
+@compiled
+def time_until(edges_ps: Ints, winners: Bytes, times_ps: Ints, totals_ps: Ints) -> None:
+    """How long each winner of `sweep` has won since the ascending time before. `totals_ps` comes as zeros."""
+    piece, from_ps = 0, -FOREVER_PS
+    for index in range(len(times_ps)):
+        while piece + 1 < len(winners) and edges_ps[piece + 1] <= times_ps[index]:
+            totals_ps[index, winners[piece]] += edges_ps[piece + 1] - from_ps
+            piece += 1
+            from_ps = edges_ps[piece]
+        totals_ps[index, winners[piece]] += times_ps[index] - from_ps
+        from_ps = times_ps[index]

@@ -12,7 +12,7 @@ EAGER_PREFIX = "EagerLocalExecute: "
 _COPY = re.compile(r"Memcpy[HD](?:To|2)[HD]", re.IGNORECASE)
 _TF_OP = re.compile(r"([A-Za-z0-9.][A-Za-z0-9_./>-]*):([A-Z_][A-Za-z0-9_]*)")
 _JAX_TYPE = re.compile(r"([a-z_][a-z0-9_]*)(?:\[.*\])?")
-_BACKWARD_NAME = re.compile(r"gradient_tape/|gradients(_\d+)?/|transpose\(jvp\(")
+_TF_1_GRADIENTS = re.compile(r"gradients(_\d+)?/")
 _BACKWARD_TYPE = re.compile(r"Grad(V\d)?$|Backprop|Apply[A-Z]|^AssignSubVariableOp$|Backward\d*$")
 
 
@@ -23,7 +23,13 @@ class Op(NamedTuple):
     @property
     def is_backward(self) -> bool:
         """Part of computing or applying gradients."""
-        return _is_backward_type(self.type) or bool(_BACKWARD_NAME.search(self.name))
+        name = self.name
+        return (
+            _is_backward_type(self.type)
+            or "gradient_tape/" in name
+            or "transpose(jvp(" in name
+            or bool(_TF_1_GRADIENTS.search(name))
+        )
 
     @property
     def is_scoped_layer(self) -> bool:

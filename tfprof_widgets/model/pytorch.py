@@ -31,12 +31,12 @@ def _rows(tree: Tree, *roles: Role) -> Rows:
 def find_loader(tree: Tree) -> Loader:
     fetches = _rows(tree, Role.INPUT_WAIT)
     fetches = fetches[tree.enclosing(fetches, Role.INPUT_WAIT) < 0]
-    return Loader(fetches, tree.events.names_of(fetches).contain("MultiProcessing"))
+    return Loader(fetches, tree.events.are_named("MultiProcessing", fetches))
 
 
 def optimizer_steps(tree: Tree) -> Rows:
     rows = _rows(tree, Role.OTHER)
-    rows = rows[tree.events.names_of(rows).contain(r"^Optimizer\.step#")]
+    rows = rows[tree.events.are_named(r"^Optimizer\.step#", rows)]
     return rows[tree.enclosing_among(rows) < 0] if len(rows) else rows
 
 
@@ -57,7 +57,7 @@ def refine_roles(tree: Tree, role: Bytes) -> None:
     copied = events.integers("correlation_id", tree.rows(Role.COPY_IN))
     senders = launching_ops(tree, launches[np.isin(events.integers("correlation_id", launches), copied)])
     senders = senders[senders >= 0]
-    role[senders[events.names_of(senders).contain("^aten::copy_$")]] = Role.INPUT_SEND
+    role[senders[events.are_named("^aten::copy_$", senders)]] = Role.INPUT_SEND
 
     # The last `step()` opens one more step, which the profiler's exit closes at once.
     last = tree.by_start(tree.rows(Role.MARKER))[1:][-1:]

@@ -34,7 +34,7 @@ def waits_for_results(host: Host) -> tuple[Picoseconds, Picoseconds]:
     """
     trace, events = host.trace, host.trace.events
     calls = trace.tree.rows(Role.LAUNCH, Role.OTHER)
-    calls = calls[events.names_of(calls).contain(_BLOCKING) & trace.tree.in_lane(calls, *HOST_LANES)]
+    calls = calls[events.are_named(_BLOCKING, calls) & trace.tree.in_lane(calls, *HOST_LANES)]
     copies = trace.tree.rows(Role.COPY_OUT)
     copies = copies[(trace.link[copies] >= 0) & trace.tree.plays(trace.link[copies], Role.LAUNCH)]
     calls, copies = (rows[host.activities.serves_the_loop(rows)] for rows in (calls, copies))

@@ -66,7 +66,8 @@ _HOST_RULES: _Rules = {
     Role.FUNCTION: r"Eager(Local)?Execute: __(inference|forward|backward)_",
     Role.EAGER: r"Eager(Local)?Execute\b",
     Role.EXECUTION: r"EagerKernelExecute",
-    Role.PROGRAM_RUN: r"GpuExecutable::ExecuteThunks|CpuExecutable::Execute|ThunkExecutor::Execute|.*:XLA GPU module$",
+    Role.PROGRAM_RUN: r"GpuExecutable::ExecuteThunks|CpuExecutable::Execute|ThunkExecutor::Execute"
+    r"|.*+(?<=:XLA GPU module)$",
     Role.GRAPH_RUN: r"(FunctionRun|SessionRun|RunGraph)$",
     Role.EXECUTOR: r"ExecutorState::Process$",
     Role.MARKER: r"TraceContext$",
@@ -77,7 +78,7 @@ _HOST_RULES: _Rules = {
     Role.PRODUCE: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Produce$",
     Role.CONSUME: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Consume$",
     Role.DATA_FUNCTION: r"InstantiatedCapturedFunction::Run",
-    Role.HOST_COLLECTIVE: r"[^: ]++:Collective(Reduce|Gather|Bcast|AllToAll)\w*$",
+    Role.HOST_COLLECTIVE: r"(?=[^:]*+:Collective)[^: ]++:Collective(Reduce|Gather|Bcast|AllToAll)\w*$",
     Role.OP: r"[^: ]++:\w+$",
 }
 # These are matched against a category, a space and a name.
@@ -112,6 +113,14 @@ def role_table(*roles: Role) -> Mask:
     return table
 
 
+def playing(column: Bytes, *roles: Role) -> Mask:
+    """Comparing bytes is many times faster than looking them up."""
+    found = np.zeros(len(column), bool)
+    for role in roles:
+        found |= column == role.value
+    return found
+
+
 def _classify(names: list[str], rules: _Rules, default: Role) -> Bytes:
     match = re.compile("|".join(f"(?P<{role.name}>{pattern})" for role, pattern in rules.items())).match
     roles: dict[str | None, int] = {role.name: role.value for role in rules}
@@ -119,7 +128,7 @@ def _classify(names: list[str], rules: _Rules, default: Role) -> Bytes:
 
 
 def _with_categories(events: Events) -> list[str]:
-    examples = np.sort(distinct(events.name)[1])
+    examples = distinct(events.name)[1]
     categories = dict(zip(events.name[examples].tolist(), events.texts("cat", examples).tolist(), strict=True))
     return [f"{categories.get(code, '')} {name}" for code, name in enumerate(events.names)]
 
@@ -142,16 +151,16 @@ def assign_roles(events: Events, lanes: Ints) -> Bytes:
         elif lane == Lane.TPU_OPS:
             categories = events.texts("hlo_category", np.arange(line.rows.start, line.rows.stop))
             role[line.rows] = _classify(categories.labels, _HLO_CATEGORY_RULES, Role.KERNEL)[categories.codes]
-    _refine_by_stats(events, lanes, role)
+    _refine_by_stats(events, role)
     return role
 
 
-def _refine_by_stats(events: Events, lanes: Ints, role: Bytes) -> None:
-    is_host_line = np.isin(lanes, HOST_LANES)
-
+def _refine_by_stats(events: Events, role: Bytes) -> None:
     def on_host(stat: str, *roles: Role) -> Rows:
-        rows = events.having(stat)
-        return rows[role_table(*roles).take(role.take(rows)) & is_host_line.take(events.line.take(rows))]
+        """Only the host's events have these roles."""
+        if not events.any_has(stat):
+            return np.empty(0, np.int64)
+        return np.flatnonzero(events.has(stat) & playing(role, *roles))
 
     plain = Role.OTHER, Role.OP
     role[on_host("correlation_id", *plain, Role.ENQUEUE, Role.INPUT_WAIT)] = Role.LAUNCH

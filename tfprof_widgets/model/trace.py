@@ -11,7 +11,7 @@ from tfprof_widgets.model.compilation import find_compilation
 from tfprof_widgets.model.dataset_loop import DatasetLoop, find_dataset_loop
 from tfprof_widgets.model.intervals import Intervals
 from tfprof_widgets.model.lanes import Device, Lane, find_devices
-from tfprof_widgets.model.links import find_links
+from tfprof_widgets.model.links import Links, find_links
 from tfprof_widgets.model.ops import Ops, find_ops
 from tfprof_widgets.model.pytorch import Loader, find_loader
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
@@ -31,7 +31,7 @@ class Requests(NamedTuple):
 class Trace:
     events: Events
     tree: Tree
-    link: Ints
+    links: Links
     origin: Ints
     ops: Ops
     compilation: Intervals
@@ -40,6 +40,13 @@ class Trace:
     @property
     def uses_device(self) -> bool:
         return any(device.active for device in self.devices)
+
+    @cached_property
+    def link(self) -> Ints:
+        """For each event, the one that directly caused it, or -1."""
+        link = np.full(len(self.events), -1, np.int32)
+        link[self.links.effects] = self.links.causes
+        return link
 
     @cached_property
     def framework(self) -> str:
@@ -59,16 +66,15 @@ class Trace:
         """When each event's origin began, which says what step it belongs to."""
         return self.events.start_ps.take(self.origin.take(rows))
 
-    @cached_property
-    def deferred_work(self) -> Rows:
+    def _deferred_work(self) -> Rows:
         """The work that can go on after the call that asked for it has returned."""
         rows = self.tree.rows(*DEVICE_WORK, Role.XLA_OP, Role.MODULE)
-        return rows[~self.tree.in_lane(self.origin.take(rows), Lane.DATA_THREAD)]
+        return rows.compress(~self.tree.in_lane(self.origin.take(rows), Lane.DATA_THREAD))
 
     @cached_property
     def requests(self) -> Requests:
         """The deferred work, of which one call usually asks for a long run."""
-        work = self.deferred_work
+        work = self._deferred_work()
         origin = self.origin.take(work)
         firsts = np.flatnonzero(run_starts(origin))
         start_ps, end_ps = self.events.start_ps.take(work), self.events.end_ps.take(work)
@@ -101,7 +107,7 @@ class Trace:
 
 def build_trace(events: Events) -> Trace:
     tree = build_tree(events)
-    link, origin = find_links(tree)
+    links, origin = find_links(tree)
     return Trace(
-        events, tree, link, origin, find_ops(tree, origin), find_compilation(tree), find_devices(events, tree.lanes)
+        events, tree, links, origin, find_ops(tree, origin), find_compilation(tree), find_devices(events, tree.lanes)
     )

@@ -1,6 +1,6 @@
 """Events with their roles, nested within each line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +9,14 @@ from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, by_block
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import Lane, find_lanes
 from tfprof_widgets.model.pytorch import refine_roles
-from tfprof_widgets.model.roles import Role, assign_roles, role_table
+from tfprof_widgets.model.roles import Role, assign_roles, playing, role_table
 from tfprof_widgets.read.events import PYTORCH, Events
 from tfprof_widgets.threads import in_threads
+
+NO_PLANE = -1
+
+_SHORT = 1 / 50
+"""Of all events."""
 
 
 @dataclass(frozen=True)
@@ -20,25 +25,29 @@ class Tree:
     lanes: Ints
     role: Bytes
     parent: Ints
+    _kept: dict[tuple[Role, ...], Rows] = field(default_factory=dict, init=False)
 
-    def rows(self, *roles: Role) -> Rows:
-        parts = [self._rows[role] for role in roles if len(self._rows[role])] or [np.empty(0, np.int64)]
-        if len(parts) == 1:
-            return parts[0]
-        rows = np.concatenate(parts)
-        rows.sort(kind="stable")
+    def rows(self, *roles: Role, plane: int | None = None) -> Rows:
+        """Short lists are kept. Finding a long one again costs little beside the work on it."""
+        played = tuple(role for role in sorted(roles) if role in self._played)
+        if not played or plane == NO_PLANE:
+            return np.empty(0, np.int64)
+        if plane is not None:
+            first, stop = self.events.plane_bounds[plane : plane + 2]
+            return np.flatnonzero(playing(self.role[first:stop], *played)) + int(first)
+        if (rows := self._kept.get(played)) is None:
+            rows = np.flatnonzero(playing(self.role, *played))
+            if len(rows) <= _SHORT * len(self.role):
+                self._kept[played] = rows
         return rows
 
     @cached_property
-    def _rows(self) -> dict[Role, Rows]:
-        ends, rows = np.zeros(len(Role), np.int64), np.empty(np.count_nonzero(self.role), np.int64)
-        loops.sort_by_role(self.role, ends, rows)
-        return {role: rows[ends[role - 1] : ends[role]] for role in Role if role != Role.NONE}
+    def _played(self) -> set[Role]:
+        column = self.role.tobytes()
+        return {role for role in Role if role in column}
 
     def plays(self, rows: Ints, *roles: Role) -> Mask:
-        played = self.role.take(rows)
-        plays: Mask = played == roles[0].value if len(roles) == 1 else role_table(*roles).take(played)
-        return plays
+        return playing(self.role.take(rows), *roles)
 
     def in_lane(self, rows: Ints, *lanes: Lane) -> Mask:
         wanted = np.array([lane in lanes for lane in Lane])
@@ -72,7 +81,7 @@ class Tree:
     def leaves(self, rows: Rows) -> Rows:
         """On a TPU a `while` or a call contains the ops that do its work."""
         is_leaf: Mask = self.parent.take(rows + 1, mode="clip") != rows
-        return rows[is_leaf]
+        return rows.compress(is_leaf)
 
     def by_start(self, rows: Rows) -> Ints:
         return rows[np.argsort(self.events.start_ps[rows], kind="stable")]

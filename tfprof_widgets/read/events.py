@@ -1,16 +1,17 @@
 """A host's events as columns. Their stats stay in the file's bytes until someone asks."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tfprof_widgets.arrays import Floats, Ints, Mask, Picoseconds, Rows, by_block, distinct
+from tfprof_widgets.arrays import Floats, Ints, Mask, Picoseconds, Rows, blocks, by_block, distinct
 from tfprof_widgets.read import wire
 from tfprof_widgets.read.plane import KIND, VALUE, Plane, StatValue, no_stats
 
@@ -23,7 +24,6 @@ _INDEXED_STATS = [
     *("tf_function_call", "tf_op", "level 0", "hlo_op", "shape", "is_eager", "_ipl_stage_name"),
     *("device_duration_ps", "kernel_details", "bytes_allocated"),
 ]
-_PLANE_MIXER = 0x2545F4914F6CDD1D
 _STAT_FLAGS = {stat: 2 << bit for bit, stat in enumerate(_INDEXED_STATS)}
 
 
@@ -109,13 +109,26 @@ class Events:
         return self._flagged(wire.AGGREGATE)
 
     def duration_ps(self, rows: Rows) -> Picoseconds:
-        return self.end_ps[rows] - self.start_ps[rows]
+        lengths_ps: Picoseconds = self.end_ps.take(rows) - self.start_ps.take(rows)
+        return lengths_ps
 
     def names_of(self, rows: Rows) -> Texts:
         numbers, examples = distinct(self.name.take(rows))
         names = self.name[rows[examples]].tolist()
         codes, labels = pd.factorize(np.array([self.names[name] for name in names], object))
         return Texts(codes[numbers], list(labels))
+
+    def are_named(self, pattern: str, rows: Rows) -> Mask:
+        return self.by_name(re.compile(pattern).search, rows, bool)
+
+    def by_name(self, function: Callable[[str], object], rows: Rows, dtype: type) -> NDArray[Any]:
+        """What a function makes of each event's name. It is called once for each name."""
+        names, used = self.name.take(rows), np.zeros(len(self.names), bool)
+        for block in blocks(0, len(names)):
+            used.put(names[block], True)
+        table = np.zeros(len(used), dtype)
+        table[used] = np.fromiter(map(function, compress(self.names, used.tobytes())), dtype)
+        return by_block(table.take, names)
 
     def occurrences(self, rows: Rows) -> Ints:
         if not len(self.aggregates):
@@ -125,50 +138,61 @@ class Events:
     def having(self, stat: str) -> Rows:
         """The events that have a stat, themselves or through their name."""
         rows = self._flagged(stat_flag(stat))
-        return rows if stat in _STAT_FLAGS else rows[self._read(stat, rows, _is_present)]
+        return rows if stat in _STAT_FLAGS else rows[self._read([stat], rows, _is_present)[0]]
 
     def any_has(self, stat: str) -> bool:
         return bool(self._all_flags & _STAT_FLAGS[stat])
 
-    def has(self, stat: str, rows: Rows) -> Mask:
-        """Whether each event has one of the stats that have a flag."""
+    def has(self, stat: str, rows: Rows | None = None) -> Mask:
+        """Whether each event, by default of all, has one of the stats that have a flag."""
         if not self.any_has(stat):
-            return np.zeros(len(rows), bool)
-        return (self.flags[rows] & _STAT_FLAGS[stat]).astype(bool)
+            return np.zeros(len(self if rows is None else rows), bool)
+        return _are_flagged(self.flags if rows is None else self.flags.take(rows), _STAT_FLAGS[stat])
 
     def integers(self, stat: str, rows: Rows, missing: int = -1) -> Ints:
         """Signed and unsigned values alike as 64-bit patterns, since one id can be stored as either."""
-        return self._read(stat, rows, lambda _, found: np.where(_is_integer(found), found[:, VALUE], missing))
+        integers: Ints = self.integer_columns([stat], rows, missing)[0]
+        return integers
+
+    def integer_columns(self, stats: Sequence[str], rows: Rows, missing: int = -1) -> Ints:
+        """Several stats cost little more than one."""
+        return self._read(stats, rows, lambda _, found: np.where(_is_integer(found), found[..., VALUE], missing))
 
     def numbers(self, stat: str, rows: Rows) -> Floats:
         """NaN where there is none."""
+        numbers: Floats = self.number_columns([stat], rows)[0]
+        return numbers
 
+    def number_columns(self, stats: Sequence[str], rows: Rows) -> Floats:
         def as_numbers(_: int, found: Ints) -> Floats:
-            doubles = np.where(found[:, KIND] == wire.DOUBLE, found[:, VALUE].view(np.float64), np.nan)
-            return np.where(_is_integer(found), found[:, VALUE], doubles)
+            doubles = np.where(found[..., KIND] == wire.DOUBLE, found[..., VALUE].view(np.float64), np.nan)
+            return np.where(_is_integer(found), found[..., VALUE], doubles)
 
-        return self._read(stat, rows, as_numbers)
+        return self._read(stats, rows, as_numbers)
+
+    def variants(self, stats: Sequence[str], rows: Rows) -> tuple[Ints, Ints]:
+        """As `distinct`, of the events' names together with their values of these stats."""
+        keys = self.name.take(rows).astype(np.int64)
+        for _, plane, part in self._by_plane(rows):
+            if own := [stat for stat in stats if stat in plane.on_events]:  # the others go with the name
+                keys[part] = by_block(partial(self._hashes, plane, own), rows[part], keys[part])
+        return distinct(keys)
 
     def texts(self, stat: str, rows: Rows) -> Texts:
         if not any(stat in plane.on_events or stat in plane.on_names for _, plane, _ in self._by_plane(rows)):
             return Texts(np.zeros(len(rows), np.int64), [""])
-
-        def as_hashes(plane: int, found: Ints) -> Ints:
-            return self.planes[plane].hashes(found) ^ np.int64(plane * _PLANE_MIXER % 2**63)
-
-        numbers, examples = distinct(self._read(stat, rows, as_hashes))
-        order = np.argsort(examples)
-        values = np.empty(len(examples), object)
-        values[order] = ["" if value is None else str(value) for value in self.values(stat, rows[examples[order]])]
+        hashes = self._read([stat], rows, lambda index, found: self.planes[index].hashes(found, index))
+        numbers, examples = distinct(hashes)
+        values = ("" if value is None else str(value) for value in self.values(stat, rows[examples]))
         labels = {"": 0}
-        codes = np.array([labels.setdefault(value, len(labels)) for value in values.tolist()], np.int64)
+        codes = np.array([labels.setdefault(value, len(labels)) for value in values], np.int64)
         return Texts(codes.take(numbers), list(labels))
 
     def values(self, stat: str, rows: Rows) -> list[StatValue]:
         """A Python object for each row, so only for a few rows."""
         values: list[StatValue] = []
         for index, plane, part in self._by_plane(rows):
-            values += map(plane.value, *self._finder(stat, index)(rows[part]).T.tolist())
+            values += map(plane.value, *self._finder([stat], index)(rows[part])[0].T.tolist())
         return values
 
     def all_stats(self, rows: Rows) -> Stats:
@@ -179,7 +203,7 @@ class Events:
         for index, plane, part in self._by_plane(rows):
             own_names = self._own_names(index, rows[part])
             owners, stats, found = plane.all_stats(self.position[rows[part]], own_names)
-            value_codes, examples = distinct(plane.hashes(found))
+            value_codes, examples = distinct(plane.hashes(found[None]))
             stats, used = pd.factorize(stats, sort=True)
             columns.append(np.array([owners + part.start, stats + len(names), value_codes + len(values)]))
             names += [plane.stat_names[stat] for stat in used]
@@ -192,11 +216,7 @@ class Events:
         return int(np.bitwise_or.reduce(self.flags))
 
     def _flagged(self, flag: int) -> Rows:
-        if not self._all_flags & flag:
-            return np.empty(0, np.int64)
-        rows = np.empty(len(self), np.int64)  # only the pages that are written to take memory
-        rows.resize(wire.list_flagged(self.flags, flag, rows), refcheck=False)
-        return rows
+        return np.flatnonzero(_are_flagged(self.flags, flag)) if self._all_flags & flag else np.empty(0, np.int64)
 
     @cached_property
     def plane_bounds(self) -> Ints:
@@ -212,44 +232,58 @@ class Events:
             if bounds[index] < bounds[index + 1]:
                 yield index, plane, slice(bounds[index], bounds[index + 1])
 
-    def _finder(self, stat: str, index: int) -> Callable[[Rows], Ints]:
+    def _finder(self, stats: Sequence[str], index: int) -> Callable[[Rows], Ints]:
         """For the events of one plane. An event's own stat overrides its name's."""
         plane = self.planes[index]
-        of_names = plane.find_name_stat(stat) if stat in plane.on_names else None
+        of_names = None if plane.on_names.isdisjoint(stats) else plane.find_name_stats(stats)
 
         def find(rows: Rows) -> Ints:
-            found = no_stats(len(rows)) if of_names is None else of_names.take(self._own_names(index, rows), axis=0)
-            if stat in plane.on_events:
-                plane.find_stat(stat, self.position.take(rows), wire.EVENT_STAT, found)
+            found = (
+                no_stats(len(stats), len(rows))
+                if of_names is None
+                else of_names.take(self._own_names(index, rows), axis=1)
+            )
+            if not plane.on_events.isdisjoint(stats):
+                plane.find_stats(stats, self.position.take(rows), wire.EVENT_STAT, found)
             return found
 
         return find
+
+    def _hashes(self, plane: Plane, stats: Sequence[str], rows: Rows, seeds: Ints) -> Ints:
+        found = no_stats(len(stats), len(rows))
+        plane.find_stats(stats, self.position.take(rows), wire.EVENT_STAT, found)
+        return plane.hashes(found, seeds)
 
     def _own_names(self, index: int, rows: Rows) -> Ints:
         names: Ints = self.name.take(rows) - self.first_names[index]
         return names
 
-    def _read(self, stat: str, rows: Rows, convert: Callable[[int, Ints], NDArray[Any]]) -> NDArray[Any]:
-        """What `convert` makes of each event's stat. It is given a plane's index and a block of found stats."""
+    def _read(self, stats: Sequence[str], rows: Rows, convert: Callable[[int, Ints], NDArray[Any]]) -> NDArray[Any]:
+        """What `convert` makes of each event's stats. It is given a plane's index, and a table for each stat."""
 
         def in_plane(index: int, own: Rows) -> NDArray[Any]:
             plane = self.planes[index]
-            if stat in plane.on_events:
-                find = self._finder(stat, index)
+            if not plane.on_events.isdisjoint(stats):
+                find = self._finder(stats, index)
                 return by_block(lambda block: convert(index, find(block)), own)
-            if stat in plane.on_names:
-                return convert(index, plane.find_name_stat(stat)).take(self._own_names(index, own))
-            return convert(index, no_stats(1)).repeat(len(own))
+            if not plane.on_names.isdisjoint(stats):
+                return convert(index, plane.find_name_stats(stats)).take(self._own_names(index, own), axis=-1)
+            return convert(index, no_stats(len(stats), 1)).repeat(len(own), axis=-1)
 
         parts = [in_plane(index, rows[part]) for index, _, part in self._by_plane(rows)]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts or [convert(0, no_stats(0))])
+        return parts[0] if len(parts) == 1 else np.concatenate(parts or [convert(0, no_stats(len(stats), 0))], axis=-1)
+
+
+def _are_flagged(flags: Ints, flag: int) -> Mask:
+    are_flagged: Mask = np.bitwise_and(flags, flag, out=np.empty(len(flags), bool), casting="unsafe")
+    return are_flagged
 
 
 def _is_present(_: int, found: Ints) -> Mask:
-    present: Mask = found[:, KIND] != wire.ABSENT
+    present: Mask = found[..., KIND] != wire.ABSENT
     return present
 
 
 def _is_integer(found: Ints) -> Mask:
-    is_integer: Mask = (found[:, KIND] == wire.INT) | (found[:, KIND] == wire.UINT)
+    is_integer: Mask = (found[..., KIND] == wire.INT) | (found[..., KIND] == wire.UINT)
     return is_integer

@@ -35,7 +35,7 @@ class Programs:
         for plane in planes:
             if plane.name == "/host:metadata":
                 for name, (kind, start, end) in zip(
-                    plane.names, plane.find_name_stat("Hlo Proto").tolist(), strict=True
+                    plane.names, plane.find_name_stats(["Hlo Proto"])[0].tolist(), strict=True
                 ):
                     if kind == wire.BLOB and (match := re.fullmatch(r"(.*)\((-?\d+)\)", name)):
                         module, program_id = match.groups()

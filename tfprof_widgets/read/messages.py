@@ -31,6 +31,13 @@ def text_at(data: bytes, start: int, end: int) -> str:
     return data[start:end].decode("utf-8", "replace").replace("\0", "\N{SYMBOL FOR NULL}")
 
 
+def texts_at(data: bytes, spans: Ints) -> list[str]:
+    """Decoding them all at once is faster, and a NUL can part them unless one holds a NUL."""
+    starts, ends = spans.T.tolist()
+    texts = b"\0".join(map(data.__getitem__, map(slice, starts, ends))).decode("utf-8", "replace").split("\0")
+    return texts if len(texts) == len(spans) else list(map(text_at, repeat(data), starts, ends))
+
+
 class Messages:
     """Each accessor gives a value for each message; as in protobuf, the last occurrence wins."""
 
@@ -71,17 +78,18 @@ class Messages:
         last[fields[is_last, _MESSAGE]] = fields[is_last]
         return last
 
-    def _decode(self, fields: Ints) -> list[str]:
-        return list(map(text_at, repeat(self.data), fields[:, _VALUE].tolist(), fields[:, _END].tolist()))
-
     def integer(self, field: int) -> Ints:
         return self._last(wire.tag(field, wire.VARINT))[:, _VALUE]
 
+    def spans(self, field: int) -> Ints:
+        """Where a text starts and ends."""
+        return self._last(wire.tag(field))[:, _VALUE:]
+
     def text(self, field: int) -> list[str]:
-        return self._decode(self._last(wire.tag(field)))
+        return texts_at(self.data, self.spans(field))
 
     def all_texts(self, field: int) -> list[str]:
-        return self._decode(self._every(wire.tag(field)))
+        return texts_at(self.data, self._every(wire.tag(field))[:, _VALUE:])
 
     def child(self, field: int) -> Messages:
         """An absent child is an empty message at position 0."""

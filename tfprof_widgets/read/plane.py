@@ -1,14 +1,15 @@
 """One XPlane: the tables that name its events and stats, and the values of those stats."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Mask, united
+from tfprof_widgets.arrays import Ints, united
 from tfprof_widgets.read import wire
-from tfprof_widgets.read.messages import Messages, checked, text_at
+from tfprof_widgets.read.messages import Messages, checked, text_at, texts_at
 
 StatValue = int | float | str | bytes | None
 
@@ -16,10 +17,11 @@ KIND, VALUE, VALUE_END = range(3)
 """The columns of a block of found stats."""
 
 _METADATA_STAT, _PLANE_STAT = wire.tag(5), wire.tag(6)
+_NO_LISTING = np.empty((0, 2), np.int64)
 
 
-def no_stats(count: int) -> Ints:
-    return np.zeros((count, 3), np.int64)
+def no_stats(*shape: int) -> Ints:
+    return np.zeros((*shape, 3), np.int64)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Plane:
     name: str
     name_ids: Ints
     names: list[str]
-    display_names: list[str]
+    display_spans: Ints
     name_positions: Ints
     stat_ids: Ints
     stat_names: list[str]
@@ -40,27 +42,35 @@ class Plane:
     on_events: frozenset[str] = field(default=frozenset(), kw_only=True)
     """The stats that some event carries itself."""
     skimmed: frozenset[str] = field(default=frozenset(), kw_only=True)
-    """Those of them that can be read with the `skims` of `wire.decode_stats`."""
-    _masks: dict[str, Mask] = field(default_factory=dict, init=False)
+    """Those of them that can be read with the `most` of `wire.decode_stats`."""
+    _indexes: dict[str, Ints] = field(default_factory=dict, init=False)
 
     @cached_property
     def on_names(self) -> frozenset[str]:
         return frozenset(self.stat_names[stat] for stat in united(self.stats_of_names[:, 1]).tolist())
 
-    def _named(self, stat: str) -> Mask:
-        """Which of `stat_names` it is. Those include every text that a stat refers to, so there may be many."""
-        if stat not in self._masks:
-            self._masks[stat] = np.array(self.stat_names, object) == stat
-        return self._masks[stat]
+    @cached_property
+    def display_names(self) -> list[str]:
+        return [*texts_at(self.data, self.display_spans), ""]
 
-    def find_stat(self, stat: str, positions: Ints, stat_tag: int, found: Ints) -> None:
-        if self._named(stat).any():
-            skims = stat_tag == wire.EVENT_STAT and stat in self.skimmed
-            self._decode(positions, stat_tag, self._named(stat), np.empty((0, 2), np.int64), found, skims)
+    def _slots(self, stats: Sequence[str]) -> Ints:
+        """For each of `stat_names`, which of these it is, or -1. Those include every text that a stat refers to."""
+        slots = np.full(len(self.stat_names), -1, np.int8)
+        for slot, stat in enumerate(stats):
+            if stat not in self._indexes:
+                self._indexes[stat] = np.flatnonzero(np.array(self.stat_names, object) == stat)
+            slots[self._indexes[stat]] = slot
+        return slots
 
-    def hashes(self, found: Ints) -> Ints:
-        """Equal for equal values of this plane."""
-        hashes = np.empty(len(found), np.int64)
+    def find_stats(self, stats: Sequence[str], positions: Ints, stat_tag: int, found: Ints) -> None:
+        """`found` has a table for each stat."""
+        carried = self.on_events.intersection(stats)
+        most = len(carried) if stat_tag == wire.EVENT_STAT and carried <= self.skimmed else 0
+        self._decode(positions, stat_tag, self._slots(stats), _NO_LISTING, found, most)
+
+    def hashes(self, found: Ints, seeds: Ints | int = 0) -> Ints:
+        """Of a table for each of several stats. They are equal where the seeds and all the values are."""
+        hashes = np.full(found.shape[1], seeds, np.int64)
         wire.hash_values(np.frombuffer(self.data, np.uint8), found, hashes)
         return hashes
 
@@ -75,33 +85,33 @@ class Plane:
         return listing[order, 0], listing[order, 1], np.concatenate([inherited_found, own_found])[order]
 
     def _list(self, positions: Ints, stat_tag: int) -> tuple[Ints, Ints]:
-        every = np.ones(len(self.stat_names), bool)
-        count = self._decode(positions, stat_tag, every, np.empty((0, 2), np.int64), no_stats(0))
-        listing, found = np.empty((count, 2), np.int64), no_stats(count)
-        self._decode(positions, stat_tag, every, listing, found)
-        return listing, found
+        one_slot = np.zeros(len(self.stat_names), np.int8)
+        count = self._decode(positions, stat_tag, one_slot, _NO_LISTING, no_stats(1, 0))
+        listing, found = np.empty((count, 2), np.int64), no_stats(1, count)
+        self._decode(positions, stat_tag, one_slot, listing, found)
+        return listing, found[0]
 
-    def _decode(
-        self, positions: Ints, stat_tag: int, wanted: Mask, listing: Ints, found: Ints, skims: bool = False
-    ) -> int:
+    def _decode(self, positions: Ints, stat_tag: int, slots: Ints, listing: Ints, found: Ints, most: int = 0) -> int:
         view = np.frombuffer(self.data, np.uint8)
         positions = positions.astype(np.int64, copy=False)
-        return checked(wire.decode_stats(view, positions, stat_tag, skims, self.stat_ids, wanted, listing, found))
+        return checked(wire.decode_stats(view, positions, stat_tag, most, self.stat_ids, slots, listing, found))
 
-    def find_name_stat(self, stat: str) -> Ints:
-        found = no_stats(len(self.names))
-        if stat in self.on_names:
+    def find_name_stats(self, stats: Sequence[str]) -> Ints:
+        """A table for each stat, with a row for each name."""
+        found = no_stats(len(stats), len(self.names))
+        if not self.on_names.isdisjoint(stats):
             carriers = united(self.stats_of_names[:, 0])
-            carried = no_stats(len(carriers))
-            self.find_stat(stat, self.name_positions[carriers], _METADATA_STAT, carried)
-            found[carriers] = carried
+            carried = no_stats(len(stats), len(carriers))
+            self.find_stats(stats, self.name_positions[carriers], _METADATA_STAT, carried)
+            found[:, carriers] = carried
         return found
 
     def stat(self, stat: str) -> StatValue:
         """A stat of the plane itself."""
-        found = no_stats(1)
-        self.find_stat(stat, np.array([self.position], np.int64), _PLANE_STAT, found)
-        return self.value(*found[0].tolist())
+        found = no_stats(1, 1)
+        if self._slots([stat]).max() == 0:
+            self.find_stats([stat], np.array([self.position], np.int64), _PLANE_STAT, found)
+        return self.value(*found[0, 0].tolist())
 
     def value(self, kind: int, value: int, value_end: int) -> StatValue:
         match kind:
@@ -127,10 +137,6 @@ def _map_of(plane: Messages, field: int) -> tuple[Ints, Ints, Messages]:
     return keys, len(entries) - 1 - from_end, entries.child(2)
 
 
-def _table(texts: list[str], entries: Ints) -> list[str]:
-    return [*map(texts.__getitem__, entries.tolist()), ""]
-
-
 def _indexes_in(table: Ints, values: Ints) -> Ints:
     """Where each value is in a sorted table, or the table's length."""
     return np.where(np.isin(values, table), np.searchsorted(table, values), len(table))
@@ -149,10 +155,10 @@ def read_plane(plane: Messages, position: int) -> Plane:
         position=position,
         name=plane.text(2)[0],
         name_ids=name_ids,
-        names=_table(metadata.text(2), name_entries),
-        display_names=_table(metadata.text(4), name_entries),
+        names=[*texts_at(plane.data, metadata.spans(2)[name_entries]), ""],
+        display_spans=metadata.spans(4)[name_entries],
         name_positions=metadata.positions[name_entries],
         stat_ids=stat_ids,
-        stat_names=_table(stat_metadata.text(2), stat_entries),
+        stat_names=[*texts_at(plane.data, stat_metadata.spans(2)[stat_entries]), ""],
         stats_of_names=stats_of_names[stats_of_names[:, 0] >= 0],
     )

@@ -29,29 +29,45 @@ UNSORTED, RESTATED_ID = 1, 2
 """What may be unusual about a line: the order of its events, or a stat that gives its id twice."""
 
 
+_LONGEST_VARINT = 10
+
+
+@inlined
+def _byte(data: Bytes, position: int) -> int:
+    """An unsigned index spares Numba's test for a negative one."""
+    return np.int64(data[np.uint64(position)])  # type: ignore[return-value]
+
+
+@inlined
+def _fixed(data: Bytes, position: int, size: int) -> int:
+    bits = 0
+    for index in range(size):
+        bits |= _byte(data, position + index) << (8 * index)
+    return bits
+
+
 @inlined
 def _varint(data: Bytes, position: int, end: int) -> tuple[int, int]:
-    if position < end and data[np.uint64(position)] < 0x80:
-        return np.int64(data[np.uint64(position)]), position + 1  # type: ignore[return-value]
-    value = np.int64(0)
-    shift = 0
-    while position < end and shift < 70:
-        byte = np.int64(data[np.uint64(position)])
-        position += 1
-        value |= (byte & 0x7F) << shift
+    value = 0
+    for index in range(_LONGEST_VARINT):
+        if position + index >= end:
+            break
+        byte = _byte(data, position + index)
+        value |= (byte & 0x7F) << (7 * index)
         if byte < 0x80:
-            return int(value), position
-        shift += 7
+            return value, position + index + 1
     return 0, -1
 
 
 @inlined
 def _field(data: Bytes, position: int, end: int) -> tuple[int, int, int]:
     """A field's tag, its value (for a delimited one, where it starts), and its end or -1."""
-    key, position = _varint(data, position, end)
-    if position < 0 or key < 8 or key >> 32:
-        return 0, 0, -1
-    # Bits are tested, since comparing the wire type compiles to a jump table, which virtual machines predict badly.
+    key, position = _byte(data, position), position + 1
+    if not 8 <= key < 0x80:
+        key, position = _varint(data, position - 1, end)
+        if position < 0 or key < 8 or key >> 32:
+            return 0, 0, -1
+    # Bits are tested, since comparing the wire type compiles to a jump table, which is predicted badly.
     if not key & FIXED32:
         value, position = _varint(data, position, end)
         if not key & DELIMITED:
@@ -62,10 +78,23 @@ def _field(data: Bytes, position: int, end: int) -> tuple[int, int, int]:
     size = 8 - (key & 4)
     if key & 3 != FIXED64 or size > end - position:
         return 0, 0, -1
-    bits = np.int64(0)
-    for index in range(size):
-        bits |= np.int64(data[np.uint64(position + index)]) << (8 * index)
-    return key, int(bits), position + size
+    return key, _fixed(data, position, size), position + size
+
+
+@inlined
+def _short_field(data: Bytes, position: int, end: int, key: int) -> int:
+    """The value or length of a field with this tag, if that takes one byte, as most do. Otherwise -1."""
+    is_short = position + 1 < end and _byte(data, position) == key and _byte(data, position + 1) < 0x80
+    return _byte(data, position + 1) if is_short else -1
+
+
+@inlined
+def _field_expecting(data: Bytes, position: int, end: int, key: int) -> tuple[int, int, int]:
+    """`_field`, where a short message with this tag is likely."""
+    size = _short_field(data, position, end, key)
+    if 0 <= size <= end - position - 2:
+        return key, position + 2, position + 2 + size
+    return _field(data, position, end)
 
 
 @inlined
@@ -118,6 +147,9 @@ def scan_fields(data: Bytes, starts: Ints, ends: Ints, only_count: int, counts: 
 def _stat(data: Bytes, position: int, end: int) -> tuple[int, int, int, int, int]:
     """An XStat's id, kind (negative if it is damaged), value, where that value ends, and how many ids it gives."""
     stat_id, kind, value, value_end, ids = 0, NO_VALUE, 0, 0, 0
+    short_id = _short_field(data, position, end, _METADATA_ID)
+    if short_id >= 0:
+        stat_id, ids, position = short_id, 1, position + 2
     while position < end:
         key, found, position = _field(data, position, end)
         if position < 0:
@@ -161,7 +193,7 @@ def decode_events(
         if key == EVENT:
             name_id, offset, duration, aggregate, found_flags = 0, 0, 0, False, 0
             while inner < event_end:
-                key, value, inner = _field(data, inner, event_end)
+                key, value, inner = _field_expecting(data, inner, event_end, EVENT_STAT)
                 if inner < 0:
                     return ~position
                 if key == EVENT_STAT:
@@ -197,64 +229,64 @@ def decode_events(
 
 @compiled
 def decode_stats(
-    data: Bytes, positions: Ints, stat_tag: int, skims: bool, stat_ids: Ints, wanted: Mask, listing: Ints, found: Ints
+    data: Bytes, positions: Ints, stat_tag: int, most: int, stat_ids: Ints, slots: Ints, listing: Ints, found: Ints
 ) -> int:
-    """Read the wanted stats of the messages whose fields begin at `positions`, and return their number.
+    """Read the stats that have a slot, of the messages whose fields begin at `positions`, and return their number.
 
-    A row of `found` is (kind, value, end of the value); a reference becomes an index into `stat_ids`.
-    With an empty `listing`, `found` has a row for each message: the last stat wins, and none leaves it
+    Each slot has a table in `found`, whose rows are (kind, value, end of the value); a reference becomes an index into
+    `stat_ids`. With an empty `listing`, a table has a row for each message: the last stat wins, and none leaves it
     alone. Otherwise both have a row for each stat as far as there is room, `listing` with (message, stat).
-    With `skims`, the stats are known to be sound, and a message to have one wanted stat at most, so little is parsed.
+    With `most` above 0, the stats are known to be sound, and no message to have more wanted ones: little is parsed.
     """
     count = 0
     for message in range(len(positions)):
         _, position, end = _field(data, positions[message], len(data))
+        enough = count + most
         while position < end:
-            key, start, position = _field(data, position, end)
+            key, start, position = _field_expecting(data, position, end, stat_tag)
             if position < 0:
                 return int(~positions[message])
             if key != stat_tag:
                 continue
-            if skims and start < position and data[np.uint64(start)] == _METADATA_ID:
+            if most and start < position and _byte(data, start) == _METADATA_ID:
                 stat_id, _ = _varint(data, start + 1, position)
-                if not wanted[np.uint64(_find(stat_ids, stat_id))]:
+                if slots[np.uint64(_find(stat_ids, stat_id))] < 0:
                     continue
             stat_id, kind, value, value_end, _ = _stat(data, start, position)
             if kind < 0:
                 return int(~positions[message])
             stat = _find(stat_ids, stat_id)
-            if not wanted[stat]:
+            if slots[stat] < 0:
                 continue
-            row = count if len(listing) else message
+            slot, row = np.uint64(slots[stat]), count if len(listing) else message
             count += 1
             if row < len(listing):
                 listing[row, 0], listing[row, 1] = message, stat
-            if row < len(found):
-                found[row, 0] = kind
-                found[row, 1] = _find(stat_ids, value) if kind == REF else value
-                found[row, 2] = value_end
-            if skims:
+            if row < found.shape[1]:
+                found[slot, row, 0] = kind
+                found[slot, row, 1] = _find(stat_ids, value) if kind == REF else value
+                found[slot, row, 2] = value_end
+            if count == enough:
                 break
     return count
 
 
+@inlined
+def _stirred(state: int, word: int) -> int:
+    state = (state ^ word) * -0x61C8864680B583EB
+    return (state ^ (state >> 32 & 0xFFFFFFFF)) * -0x340D631B7BDDDCDB
+
+
 @compiled
 def hash_values(data: Bytes, found: Ints, hashes: Ints) -> None:
-    """64 bits for each stat that `decode_stats` found (FNV-1a for a text), so that equal values are decoded once."""
-    for row in range(len(found)):
-        kind, state = found[row, 0], found[row, 1]
-        if kind == TEXT or kind == BLOB:
-            state = np.int64(-0x340D631B7BDDDCDB)
-            for position in range(found[row, 1], found[row, 2]):
-                state = (state ^ np.int64(data[np.uint64(position)])) * np.int64(0x100000001B3)
-        hashes[row] = state + kind * np.int64(-0x61C8864680B583EB)
-
-
-@compiled
-def list_flagged(flags: Ints, flag: int, rows: Ints) -> int:
-    """Put the rows that have a flag at the front of `rows`, and return their number."""
-    count = 0
-    for row in range(len(flags)):
-        rows[np.uint64(count)] = row
-        count += (flags[row] & flag) != 0
-    return count
+    """Stir what `decode_stats` found for each message into its hash, so that equal values are decoded once."""
+    for slot in range(len(found)):
+        for row in range(len(hashes)):
+            kind, value, end = found[slot, row, 0], found[slot, row, 1], found[slot, row, 2]
+            state = _stirred(hashes[row], kind)
+            if kind == TEXT or kind == BLOB:
+                state = _stirred(state, end - value)
+                while value + 8 < end:
+                    state, value = _stirred(state, _fixed(data, value, 8)), value + 8
+                value = _fixed(data, value, end - value)
+            hashes[row] = _stirred(state, value)

@@ -11,7 +11,7 @@ from tfprof_widgets.read import wire
 from tfprof_widgets.read.events import Events, Line, stat_flag
 from tfprof_widgets.read.messages import Messages, checked
 from tfprof_widgets.read.plane import Plane, read_plane
-from tfprof_widgets.threads import in_threads
+from tfprof_widgets.threads import in_threads, together
 
 # Eleven days after the start of a capture, or a fortnight into 1970.
 _UNIX_TIME_FROM_NS = 10**15
@@ -33,11 +33,11 @@ class _Flags:
 def decode_xspace(data: bytes) -> Events:
     space = Messages.at(data, 0, len(data))
     messages = space.children(1)
-    planes = [
-        read_plane(Messages.at(data, start, end), position)
-        for position, start, end in zip(messages.positions, messages.starts, messages.ends, strict=True)
-    ]
-    lines = messages.children(3, only_count=wire.EVENT)
+    places = zip(messages.positions, messages.starts, messages.ends, strict=True)
+    lines, planes = together(
+        lambda: messages.children(3, only_count=wire.EVENT),
+        lambda: [read_plane(Messages.at(data, start, end), position) for position, start, end in places],
+    )
     bounds = np.cumsum([0, *lines.counts]).tolist()
     count = bounds[-1]
     headers = zip(lines.owners.tolist(), lines.integer(1).tolist(), lines.text(11), lines.text(2), strict=True)

@@ -50,7 +50,7 @@ def _fetches(host: Host) -> Ints:
     tree, events = host.trace.tree, host.trace.events
     calls = tree.outermost(Role.ITERATOR)
     waits = tree.rows(Role.INPUT_WAIT)
-    marks = waits[events.names_of(waits).contain("^Input fetch$")]
+    marks = waits[events.are_named("^Input fetch$", waits)]
     rows = united(calls[tree.enclosing(calls, Role.INPUT_WAIT) >= 0], marks)
     counts = pd.DataFrame({"step": host.step_at(rows), "iterator": events.integers("id", rows)}).value_counts()
     fetches = np.asarray(counts.groupby("step").max().reindex(range(len(host.steps.table)), fill_value=0))
@@ -76,7 +76,7 @@ def _batch_size(host: Host, steps: Ints) -> int | None:
     """That of the last batching stage, if it has only one."""
     events = host.trace.events
     rows = host.trace.tree.rows(Role.ITERATOR)
-    rows = rows[events.names_of(rows).contain(_BATCHING)]
+    rows = rows[events.are_named(_BATCHING, rows)]
     rows = rows[np.isin(host.step_at(rows), steps)]
     names = events.names_of(rows)
     depths = np.array([np.inf if "::Unbatch" in name else name.count("::") for name in names.labels], float)[

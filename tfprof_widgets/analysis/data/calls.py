@@ -43,8 +43,8 @@ def find_calls(host: Host, iterators: Iterators, steps: pd.DataFrame) -> Calls:
     # A stage hangs below its parent in the shallowest call that has it, so that stages can form no cycle.
     known = np.concatenate([root_events[:0], *iterators.generations])
     merged = pd.factorize(np.array([merged_name(name) for name in names.labels], object))[0]
-    numbers, _ = distinct(pd.factorize(roots["pipeline"])[0][call[known]], merged[names.codes[known]])
-    examples = known[np.unique(numbers, return_index=True)[1]]
+    numbers, firsts = distinct(pd.factorize(roots["pipeline"])[0][call[known]], merged[names.codes[known]])
+    examples = known[firsts]
     order = np.argsort(examples)
     node = np.full(len(rows), -1)
     node[known], examples = np.argsort(order)[numbers], examples[order]

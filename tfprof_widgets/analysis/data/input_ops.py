@@ -54,7 +54,7 @@ def input_op_times(host: Host, iterators: Iterators) -> pd.DataFrame:
         }
         return pd.DataFrame(columns)[count > 0]
 
-    reads = np.array([op.type == "ReadFile" for op in ops.table], bool)[ops.host.op[functions.ops]]
+    reads = ops.types.contain("^ReadFile$")[ops.host.op[functions.ops]]
     read_ps, read_run = ops.host.self_ps[functions.ops[reads]], functions.run_of_op[reads]
     read_in_run_ps = sums_by(read_run, read_ps, len(functions.caller))
     total_ps, nested, apart = events.duration_ps(iterators.rows), iterators.is_nested, functions.is_async
@@ -62,7 +62,7 @@ def input_op_times(host: Host, iterators: Iterators) -> pd.DataFrame:
     self_ps -= sums_by(functions.caller[~apart], read_in_run_ps[~apart], len(nested))
 
     sends = trace.tree.rows(Role.INPUT_SEND, Role.ENQUEUE, Role.LAUNCH)
-    sends = sends[~trace.tree.plays(sends, Role.LAUNCH) | events.names_of(sends).contain("^MemcpyH(To|2)D")]
+    sends = sends[~trace.tree.plays(sends, Role.LAUNCH) | events.are_named("^MemcpyH(To|2)D", sends)]
     sends = sends[trace.tree.enclosing_among(sends) < 0]
     send_names, send_ps = events.names_of(sends), events.duration_ps(sends)
     mapping_ps = functions.length_ps[apart]
@@ -90,7 +90,7 @@ def input_op_times(host: Host, iterators: Iterators) -> pd.DataFrame:
         inside = inside[trace.tree.plays(ops.host.rows[inside], Role.OP)]
         waits = trace.loader.has_workers
         for category, chosen in ((LOADING, fetch[~waits]), (WORKERS, fetch[waits]), (PREPROCESSING, inside)):
-            times_ps = ops.host.total_ps[chosen], ops.host.self_ps[chosen]
+            times_ps = events.duration_ps(ops.host.rows[chosen]), ops.host.self_ps[chosen]
             tables.append(rows(labels, [category] * len(labels), ops.host.op[chosen], *times_ps))
     return pd.concat(tables, ignore_index=True)
 

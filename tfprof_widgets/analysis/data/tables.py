@@ -33,12 +33,11 @@ def data_tables(host: Host, summary: HostSummary) -> DataTables:
     iterators = find_iterators(host.trace)
     calls = find_calls(host, iterators, summary.steps)
     start_ps, end_ps = events.start_ps[iterators.rows], events.end_ps[iterators.rows]
-    blame = Blame(iterators, start_ps, end_ps, events.names_of(iterators.rows).contain(r"Shuffle\w*$"))
+    blame = Blame(iterators, start_ps, end_ps, events.are_named(r"Shuffle\w*$", iterators.rows))
     functions = iterators.functions
     mapped = functions.is_async & (functions.caller >= 0)
     mapping_ps = sums_by(functions.caller[mapped], functions.length_ps[mapped], len(start_ps))
     is_buffer = np.array([stage.buffers for stage in calls.nodes["stage"]] + [False])
-    waiting = Activity.INFEED, Activity.INPUT_WAIT
     columns = {
         "call": calls.call,
         "node": calls.node,
@@ -48,7 +47,7 @@ def data_tables(host: Host, summary: HostSummary) -> DataTables:
         # A buffer's self time is waiting. Its work is that of its function.
         "work_ms": np.where(is_buffer[calls.node], mapping_ps, blame.self_ps) / PS_PER_MS,
         "blocking_ms": blame.share(lambda from_ps, until_ps: until_ps - from_ps) / PS_PER_MS,
-        "waited_ms": blame.share(lambda *window: host.activities.time_in(*window, *waiting)) / PS_PER_MS,
+        "waited_ms": blame.share(host.activities.during(Activity.INFEED, Activity.INPUT_WAIT).within) / PS_PER_MS,
         "calls": 1,
         "critical": blame.blocks,
     }

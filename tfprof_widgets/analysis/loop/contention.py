@@ -67,7 +67,7 @@ def _waiting_for_the_gil(loop: Loop, python_ops: Rows) -> float:
     others = tree.rows(Role.OTHER)
     others = others[loop.host.steps.driving_lines[events.line[others]]]
     held = loop.covering(python_ops) & loop.during(Activity.PYTHON, Activity.UNTRACED)
-    stalls = held & loop.covering(others[events.names_of(others).contain(BINDINGS)])
+    stalls = held & loop.covering(others[events.are_named(BINDINGS, others)])
     if (
         loop.per_step_ms(stalls) < _GIL_WAIT_MS
         and not pd.Series(stalls.end_ps - stalls.start_ps).between(*_SWITCH_PS).any()

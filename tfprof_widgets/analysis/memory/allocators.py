@@ -8,7 +8,7 @@ import pandas as pd
 
 from tfprof_widgets.analysis.step_times import headline_steps
 from tfprof_widgets.analysis.summary import HostSummary
-from tfprof_widgets.arrays import PS_PER_MS, Ints, Rows, distinct
+from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Rows, distinct
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.steps.windows import bounds, window_at
 from tfprof_widgets.read import limits
@@ -60,16 +60,23 @@ def in_use_bytes(states: pd.DataFrame) -> Ints:
 def find_allocators(host: Host, summary: HostSummary) -> list[Allocator]:
     events = host.trace.events
     rows = events.having("bytes_allocated")
-    rows = rows[events.names_of(rows).contain("^Memory(All|Deall)ocation$")]
+    rows = rows[events.are_named("^Memory(All|Deall)ocation$", rows)]
     if not len(rows):
         return []
-    names, cores = events.texts("allocator_name", rows), events.integers("index_on_host", rows)
-    allocator, examples = distinct(cores, names.codes)
+    variant, firsts = events.variants(("allocator_name", "index_on_host"), rows)
+    names, cores = events.texts("allocator_name", rows[firsts]), events.integers("index_on_host", rows[firsts])
+    of_variant, examples = distinct(cores, names.codes)
+    allocator = of_variant.take(variant)
     limits.check_count(len(examples), limits.MEMORIES)
     steady = headline_steps(summary.steps)
     steady = steady.assign(end_ms=steady["start_ms"] + steady["step_ms"])[["step", "start_ms", "end_ms"]]
     found = [
-        _replay(host, names.labels[names.codes[example]] or f"TPU:{cores[example]}", rows[allocator == number], steady)
+        _replay(
+            host,
+            names.labels[names.codes[example]] or f"TPU:{cores[example]}",
+            rows.compress(allocator == number),
+            steady,
+        )
         for number, example in enumerate(examples.tolist())
     ]
     return _with_failure(
@@ -85,31 +92,32 @@ def is_recorded(events: Events, stat: str, rows: Rows) -> bool:
     return bool(np.isfinite(events.numbers(stat, rows[:100])).any())
 
 
-def sizes_in(events: Events, stat: str, rows: Rows) -> Ints:
-    return events.integers(stat, rows, 0).clip(-_MOST_BYTES, _MOST_BYTES)
+def as_sizes(numbers: Floats) -> Ints:
+    """0 where there is none."""
+    return np.where(np.isnan(numbers), 0, numbers.clip(-_MOST_BYTES, _MOST_BYTES)).astype(np.int64)
 
 
 def _replay(host: Host, name: str, rows: Rows, steady: pd.DataFrame) -> Allocator:
     events = host.trace.events
-    order = np.argsort(events.start_ps[rows], kind="stable")
+    time_ps = events.start_ps.take(rows)
+    order = np.argsort(time_ps, kind="stable")
+    time_ps = time_ps.take(order)
+    *states, peaks, fragmentation = events.number_columns(
+        [*_STATE.values(), "peak_bytes_in_use", "fragmentation"], rows
+    )
 
-    def sizes(stat: str) -> Ints | float:
-        return (
-            sizes_in(events, stat, rows).take(order)
-            if stat == _STATE["heap_bytes"] or is_recorded(events, stat, rows)
-            else np.nan
-        )
+    def sizes(numbers: Floats) -> Ints | float:
+        return as_sizes(numbers.take(order)) if numbers is states[0] or np.isfinite(numbers).any() else np.nan
 
-    time_ps = events.start_ps[rows].take(order)
     columns = {
         "time_ms": time_ps / PS_PER_MS,
-        "is_allocation": events.names_of(rows).contain("^MemoryAllocation").take(order),
+        "is_allocation": events.are_named("^MemoryAllocation", rows).take(order),
         "step": window_at(*bounds(host.steps.table), time_ps),
-        **{column: sizes(stat) for column, stat in _STATE.items()},
-        "fragmentation_pct": 100 * events.numbers("fragmentation", rows).take(order),
+        **dict(zip(_STATE, map(sizes, states), strict=True)),
+        "fragmentation_pct": 100 * fragmentation.take(order),
     }
     table = pd.DataFrame(columns, copy=False)
-    peak_bytes = np.max(sizes("peak_bytes_in_use"))
+    peak_bytes = np.minimum(np.fmax.reduce(peaks), _MOST_BYTES)
     return Allocator(
         name,
         rows,

@@ -5,13 +5,15 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.analysis.memory.allocators import Allocator, is_recorded, sizes_in
+from tfprof_widgets.analysis.memory.allocators import Allocator, as_sizes, is_recorded
 from tfprof_widgets.arrays import distinct
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.read.events import Events
 
 BLOCK_KEY = ["op", "allocation_bytes", "requested_bytes", "region", "data_type", "shape"]
 
+_TEXTS = {"op": "tf_op", "region": "region_type", "shape": "shape"}
+_SIZES = "allocation_bytes", "requested_bytes", "data_type"
 _DATA_TYPES = {
     **dict(
         enumerate(["float32", "float64", "int32", "uint8", "int16", "int8", "string", "complex64", "int64", "bool"], 1)
@@ -50,24 +52,22 @@ def _ledger(events: Events, allocator: Allocator) -> Ledger:
     frees = np.full(len(rows), len(rows))
     frees[earlier[paired]] = later[paired]
 
-    texts = {
-        column: events.texts(stat, rows)
-        for column, stat in (("op", "tf_op"), ("region", "region_type"), ("shape", "shape"))
-    }
-    numbers = {
-        stat: sizes_in(events, stat, rows).take(order) for stat in ("allocation_bytes", "requested_bytes", "data_type")
-    }
-    block, examples = distinct(
-        *(distinct(values)[0] for values in numbers.values()), *(text.codes[order] for text in texts.values())
-    )
+    variant, firsts = events.variants([*_TEXTS.values(), *_SIZES], rows)
+    texts = {column: events.texts(stat, rows[firsts]) for column, stat in _TEXTS.items()}
+    sizes = dict(zip(_SIZES, as_sizes(events.number_columns(_SIZES, rows[firsts])), strict=True))
+    variant = variant.take(order)
+    # Blocks are numbered in order of time, and an allocation and a free may be of one kind.
+    kind = distinct(*sizes.values(), *(text.codes for text in texts.values()))[0]
+    block, examples = distinct(kind.take(variant))
+    examples = variant[examples]
     freed = paired & ~is_allocation[later]
     block[later[freed]] = block[earlier[freed]]
     blocks = pd.DataFrame(
         {
-            column: np.array([label or None for label in text.labels], object)[text.codes[order[examples]]]
+            column: np.array([label or None for label in text.labels], object)[text.codes[examples]]
             for column, text in texts.items()
         }
-        | {stat: values[examples] for stat, values in numbers.items()}
+        | {stat: values[examples] for stat, values in sizes.items()}
     )
     blocks["data_type"] = blocks["data_type"].map(lambda code: _DATA_TYPES.get(code, f"type {code}" if code else None))
     if not is_recorded(events, "requested_bytes", rows):

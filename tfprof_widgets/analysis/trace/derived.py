@@ -60,8 +60,7 @@ def _step_labels(steps: pd.DataFrame, labels: LabelMaker) -> Ints:
 def device_tracks(host: Host, device: Device, labels: LabelMaker, held: set[str]) -> Iterator[tuple[str, Slices]]:
     """Those that are not `held` by the file."""
     trace, tree, events = host.trace, host.trace.tree, host.trace.events
-    rows = tree.leaves(tree.rows(*DEVICE_WORK))
-    rows = rows[tree.plane(rows) == device.plane]
+    rows = tree.leaves(tree.rows(*DEVICE_WORK, plane=device.plane))
     order = np.argsort(events.start_ps[rows], kind="stable")
     step = host.step_of(rows)
 

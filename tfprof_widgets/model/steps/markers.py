@@ -60,7 +60,7 @@ def _wrappers(trace: Trace, markers: Rows) -> Rows:
 
 def _epoch_around(trace: Trace, rows: Rows, wrappers: Rows) -> Ints:
     events = trace.events
-    epochs = trace.tree.by_start(wrappers[events.names_of(wrappers).contain(EPOCH)])
+    epochs = trace.tree.by_start(wrappers[events.are_named(EPOCH, wrappers)])
     return window_at(events.start_ps[epochs], events.end_ps[epochs], events.start_ps[rows])
 
 

@@ -1,6 +1,8 @@
 """A finished draft into `Events`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,10 +22,16 @@ class _JsonPlane(Plane):
 
     arguments: Arguments
     own_stats: dict[str, StatValue]
+    shown_as: dict[str, str]
 
-    def find_stat(self, stat: str, positions: Ints, stat_tag: int, found: Ints) -> None:
-        if stat in self.arguments:
-            found[:] = self.arguments.find(stat, positions)
+    @cached_property
+    def display_names(self) -> list[str]:
+        return [self.shown_as.get(name, "") for name in self.names]
+
+    def find_stats(self, stats: Sequence[str], positions: Ints, stat_tag: int, found: Ints) -> None:
+        for slot, stat in enumerate(stats):
+            if stat in self.arguments:
+                found[slot] = self.arguments.find(stat, positions)
 
     def all_stats(self, positions: Ints, names: Ints) -> tuple[Ints, Ints, Ints]:
         owners, stats, found = [_NONE], [_NONE], [no_stats(0)]
@@ -111,7 +119,7 @@ def _plane(draft: Draft, name: str, names: list[str]) -> Plane:
         name=name,
         name_ids=_NONE,
         names=names,
-        display_names=[draft.display_names.get(each, "") for each in names],
+        display_spans=_NONE,
         name_positions=_NONE,
         stat_ids=_NONE,
         stat_names=list(dict.fromkeys([*draft.arguments, *own_stats])),
@@ -119,4 +127,5 @@ def _plane(draft: Draft, name: str, names: list[str]) -> Plane:
         on_events=frozenset(draft.arguments),
         arguments=draft.arguments,
         own_stats=own_stats,
+        shown_as=draft.display_names,
     )
