@@ -23,6 +23,9 @@ Picoseconds = Ints
 PS_PER_US = 1e6
 PS_PER_MS = 1e9
 
+LONG_BLOCK = 8
+"""How many times longer a block of bytes may be than one of numbers."""
+
 _BLOCK_ROWS = 2**16
 _FEW_VALUES = 1024
 _KEY_MIXER = np.int64(-0x61C8864680B583EB)
@@ -57,9 +60,10 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def blocks(first: int, stop: int) -> list[slice]:
+def blocks(first: int, stop: int, scale: int = 1) -> list[slice]:
     """Short enough that the arrays made for one stay in the processor's cache."""
-    return [slice(start, min(start + _BLOCK_ROWS, stop)) for start in range(first, stop, _BLOCK_ROWS)]
+    rows = scale * _BLOCK_ROWS
+    return [slice(start, min(start + rows, stop)) for start in range(first, stop, rows)]
 
 
 def by_block(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> NDArray[Any]:

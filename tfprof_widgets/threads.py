@@ -12,10 +12,17 @@ _Result = TypeVar("_Result")
 
 
 def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """The calling thread takes its share, since each further thread has memory of its own to fill."""
     if len(items) < 2:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(function, items))
+    pool = ThreadPoolExecutor(max((os.cpu_count() or 1) - 1, 1))
+    try:
+        futures = {index: pool.submit(function, items[index]) for index in range(1, len(items))}
+        own = {0: function(items[0])}
+        own |= {index: function(items[index]) for index, future in futures.items() if future.cancel()}
+        return [own[index] if index in own else futures[index].result() for index in range(len(items))]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def together(*tasks: Callable[[], Any]) -> list[Any]:

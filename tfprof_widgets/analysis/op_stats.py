@@ -1,31 +1,30 @@
 """Time by framework op."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tfprof_widgets.arrays import (
     PS_PER_US,
-    Bytes,
     Floats,
     Ints,
     Mask,
     Rows,
     blocks,
-    by_block,
     distinct,
     maxima_by,
     sums_by,
 )
 from tfprof_widgets.model.host import Host
+from tfprof_widgets.model.loops import FOREVER_PS
 from tfprof_widgets.model.op_names import DATASET_TYPE
-from tfprof_widgets.model.ops import OpEvents, total_ps
+from tfprof_widgets.model.ops import OpEvents
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.trace import Trace
-from tfprof_widgets.threads import together
+from tfprof_widgets.threads import in_threads
 
 IDLE = "IDLE"
 HOST, DEVICE = "host", "device"
@@ -48,28 +47,37 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
     # Step -1, which is none, comes last. A capture without steps is summarised as a whole.
     is_steady = np.append(np.isin(np.arange(len(host.steps.table)), steady_steps), not len(steady_steps))
 
-    def circumstances(rows: Rows) -> Bytes:
-        """A bit each for steady, in the background, and communicating."""
+    def bins(rows: Rows, op: Ints) -> Ints:
+        """A number for each op and each combination of steady, in the background, and communicating."""
         masks = is_steady.take(host.step_at(rows)), _in_background(host, rows), trace.tree.plays(rows, *_COMMUNICATION)
         steady, in_background, communicates = (mask.view(np.uint8) for mask in masks)
-        return steady * 4 + in_background * 2 + communicates
+        return (steady * 4 + in_background * 2 + communicates).astype(np.int64) * size + op
 
-    def sums(found: OpEvents) -> tuple[Floats, Ints]:
-        """Each op's self time in each combination of circumstances, and its total time."""
-        self_ps, whole_ps, bits = np.zeros(8 * size), np.zeros(size, np.int64), by_block(circumstances, found.rows)
-        for block in blocks(0, len(bits)):
-            op = found.op[block].astype(np.int64)
-            np.add.at(self_ps, bits[block] * np.int64(size) + op, found.self_ps[block])
-            np.add.at(whole_ps, op, total_ps(events, found.rows[block]))
-        return self_ps.reshape(2, 2, 2, size), whole_ps
+    def sums(found: OpEvents, lane_bounds: Ints) -> tuple[Floats, Ints, Ints]:
+        """The self time in each bin, each op's total time, and each lane's busy time."""
+        self_ps, whole_ps, busy_ps = (np.zeros(count, np.int64) for count in (8 * size, size, len(lane_bounds) - 1))
+        lock = threading.Lock()
 
-    def side_table(side: str, found: OpEvents, count: Floats | Ints, idle_ps: float) -> pd.DataFrame:
-        self_ps, whole_ps = sums(found)
+        def add(block: slice) -> None:
+            rows, op = found.rows[block], found.op[block].astype(np.int64)
+            (total_ps, own_ps), own_bins = found.times_ps(block), bins(rows, op)
+            timed_ps = own_ps * ~trace.tree.plays(rows, Role.NONE) if len(events.aggregates) else own_ps
+            with lock:
+                np.add.at(self_ps, own_bins, own_ps)
+                np.add.at(whole_ps, op, total_ps)
+                np.add.at(busy_ps, *_by_lane(np.add, timed_ps, rows, lane_bounds))
+
+        in_threads(add, blocks(0, len(found.rows)))
+        return self_ps.astype(np.float64).reshape(2, 2, 2, size), whole_ps, busy_ps
+
+    def side_table(side: str, found: OpEvents, count: Ints, spanning: Rows, lane_bounds: Ints) -> pd.DataFrame:
+        self_ps, whole_ps, busy_ps = sums(found, lane_bounds)
+        idle_ps = float(np.maximum(_spans_ps(trace, spanning, lane_bounds) - busy_ps, 0).sum())
         own_ps = self_ps.sum(axis=(0, 1, 2))
         columns: dict[str, tuple[Any, Any]] = {  # for the ops, and for idle time
             "name": (names, IDLE),
             "type": (types, IDLE),
-            "count": (count.astype(np.int64), 0),
+            "count": (count, 0),
             "total_us": (whole_ps / PS_PER_US, idle_ps / PS_PER_US),
             "self_us": (own_ps / PS_PER_US, idle_ps / PS_PER_US),
             "steady_self_us": (self_ps[1].sum(axis=(0, 1)) / PS_PER_US, np.nan),
@@ -92,16 +100,14 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
         count = maxima_by(op[firsts], launches.astype(np.int64), np.zeros(size, np.int64))
         launchers = np.bincount(ops.host.of(ops.launchers), minlength=size)
         count = np.where(launchers > 0, launchers, count)
-        return side_table(
-            DEVICE, found, count, _idle_ps(trace, found, trace.tree.rows(*DEVICE_WORK), events.plane_bounds)
-        )
+        return side_table(DEVICE, found, count, trace.tree.rows(*DEVICE_WORK), events.plane_bounds)
 
     def on_host() -> pd.DataFrame:
         found, line_bounds = ops.host, np.array([0, *(line.rows.stop for line in events.lines)])
         count = _occurrences(trace, found.rows, found.op, size)
-        return side_table(HOST, found, count, _idle_ps(trace, found, found.rows, line_bounds))
+        return side_table(HOST, found, count, found.rows, line_bounds)
 
-    return pd.concat(together(on_device, on_host), ignore_index=True)
+    return pd.concat([on_device(), on_host()], ignore_index=True)
 
 
 def _occurrences(trace: Trace, rows: Rows, groups: Ints, count: int) -> Ints:
@@ -124,22 +130,22 @@ def _in_background(host: Host, rows: Rows) -> Mask:
     return in_background
 
 
-def _idle_ps(trace: Trace, found: OpEvents, spanning: Rows, lane_bounds: Ints) -> float:
-    """For each thread or device, the time that no op accounts for between its first and last `spanning` event."""
-    events, timed_ps = trace.events, found.self_ps
-    if len(events.aggregates):
-        spanning = spanning[~trace.tree.plays(spanning, Role.NONE)]
-        timed_ps = np.where(trace.tree.plays(found.rows, Role.NONE), 0, timed_ps)
+def _by_lane(reduction: np.ufunc, values: Ints, rows: Rows, lane_bounds: Ints) -> tuple[Ints, Ints]:
+    """The threads or devices that have any of the rows, and what their values come to."""
+    cuts = np.searchsorted(rows, lane_bounds)
+    lanes = np.flatnonzero(cuts[1:] > cuts[:-1])
+    return lanes, reduction.reduceat(values, cuts[lanes])
 
-    def by_lane(reduction: np.ufunc, values: NDArray[Any], rows: Rows) -> NDArray[Any]:
-        cuts = np.searchsorted(rows, lane_bounds)
-        reduced, has_rows = np.zeros(len(cuts) - 1, values.dtype), cuts[1:] > cuts[:-1]
-        reduced[has_rows] = reduction.reduceat(values, cuts[:-1][has_rows])
-        return reduced
 
-    first_ps = by_lane(np.minimum, events.start_ps.take(spanning), spanning)
-    last_ps = by_lane(np.maximum, events.end_ps.take(spanning), spanning)
-    return float(np.maximum(last_ps - first_ps - by_lane(np.add, timed_ps, found.rows), 0).sum())
+def _spans_ps(trace: Trace, rows: Rows, lane_bounds: Ints) -> Ints:
+    """For each thread or device, from the first of these events to the last."""
+    events, count = trace.events, len(lane_bounds) - 1
+    rows = rows[~trace.tree.plays(rows, Role.NONE)] if len(events.aggregates) else rows
+    first_ps, last_ps = np.full(count, FOREVER_PS), np.full(count, -FOREVER_PS)
+    for own in (rows[block] for block in blocks(0, len(rows))):
+        np.minimum.at(first_ps, *_by_lane(np.minimum, events.start_ps.take(own), own, lane_bounds))
+        np.maximum.at(last_ps, *_by_lane(np.maximum, events.end_ps.take(own), own, lane_bounds))
+    return np.where(last_ps >= first_ps, last_ps - first_ps, 0)
 
 
 def op_stats(times: Sequence[pd.DataFrame], idle: bool) -> pd.DataFrame:

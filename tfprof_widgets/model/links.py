@@ -73,7 +73,8 @@ def match(candidates: Ints, candidate_keys: Ints, candidate_times: Ints, keys: I
     # Unlike `np.lexsort`, this gains from keys that rise with time.
     order = np.argsort(candidate_times, kind="stable")
     order = order.take(np.argsort(candidate_keys.take(order), kind="stable"))
-    listed, listed_keys, listed_times = np.append(candidates[order], -1), candidate_keys[order], candidate_times[order]
+    listed = np.append(candidates.take(order), -1)
+    listed_keys, listed_times = candidate_keys.take(order), candidate_times.take(order)
 
     def search(own_keys: Ints, own_times: Ints) -> Ints:
         found = np.empty(len(own_keys), np.int64)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,12 +46,25 @@ _16_BIT_SHAPE = "half|bfloat16"
 class OpEvents:
     """The op events of one side, host or device."""
 
+    events: Events
     rows: Rows
     op: Ints
     """An index into `Ops.table`."""
-    self_ps: Floats
-    """Without the ops directly inside."""
     eager: Mask
+    holders: Ints
+    """The positions of those that have ops directly inside."""
+    held_ps: Picoseconds
+
+    def times_ps(self, block: slice) -> tuple[Picoseconds, Picoseconds]:
+        """With and without the ops inside."""
+        whole_ps = _total_ps(self.events, self.rows[block])
+        own_ps, inside = whole_ps.copy(), slice(*self.holders.searchsorted([block.start, block.stop]))
+        own_ps[self.holders[inside] - block.start] -= self.held_ps[inside]
+        return whole_ps, np.maximum(own_ps, 0, out=own_ps)
+
+    @cached_property
+    def self_ps(self) -> Floats:
+        return self.times_ps(slice(0, len(self.rows)))[1].astype(np.float64)
 
     def of(self, rows: Rows) -> Ints:
         """Each event's op, or -1."""
@@ -75,8 +88,8 @@ class Ops:
     """Where kernels don't name their op, the host's op events that launched them."""
 
 
-def total_ps(events: Events, rows: Rows) -> Picoseconds:
-    """How long op events took. A TPU's own clock is the finer one."""
+def _total_ps(events: Events, rows: Rows) -> Picoseconds:
+    """A TPU's own clock is the finer one."""
     lengths_ps = events.duration_ps(rows)
     on_device_clock = np.flatnonzero(events.has("device_duration_ps", rows))
     lengths_ps[on_device_clock] = events.integers("device_duration_ps", rows[on_device_clock])
@@ -202,21 +215,20 @@ class _OpFinder:
             eager[~stored] = self.tree.plays(unsaid, Role.EAGER) | (call >= 0) & self.tree.plays(call, Role.EAGER)
         return eager
 
-    def _nested(self, rows: Rows) -> tuple[Ints, Ints]:
-        """The positions of those that lie inside another, and of those others."""
-        around = self.tree.enclosing_among(rows)
-        nested = np.flatnonzero(around >= 0)
-        return nested, np.searchsorted(rows, around[nested])
-
     def _timed(self, rows: Rows, op: Ints, eager: Mask) -> OpEvents:
-        nested, around = self._nested(rows)
-        self_ps = by_block(lambda own: total_ps(self.events, own).astype(np.float64), rows)
-        np.subtract.at(self_ps, around, self_ps[nested])
-        if len(self.events.aggregates):
+        events = self.events
+        nested, around = self.tree.nested_among(rows)
+        holders, held_ps = np.searchsorted(rows, around), _total_ps(events, nested)
+        if len(events.aggregates):
             aggregates = np.flatnonzero(self.tree.plays(rows, Role.NONE))
-            recorded_ps = self.events.integers("self_duration_ps", rows[aggregates])
-            self_ps[aggregates[recorded_ps >= 0]] = recorded_ps[recorded_ps >= 0]
-        return OpEvents(rows, op, np.maximum(self_ps, 0, out=self_ps), eager)
+            recorded_ps = events.integers("self_duration_ps", rows[aggregates])
+            aggregates, recorded_ps = aggregates[recorded_ps >= 0], recorded_ps[recorded_ps >= 0]
+            holders = np.append(holders, aggregates)
+            held_ps = np.append(held_ps, _total_ps(events, rows[aggregates]) - recorded_ps)
+        holders, holder = np.unique(holders, return_inverse=True)
+        sums_ps = np.zeros(len(holders), np.int64)
+        np.add.at(sums_ps, holder, held_ps)
+        return OpEvents(events, rows, op, eager, holders, sums_ps)
 
 
 def _host_op(name: str) -> Op | None:

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, by_block, distinct
+from tfprof_widgets.arrays import LONG_BLOCK, Bytes, Ints, Mask, Rows, blocks, by_block, distinct
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.read.events import PYTORCH, Events
 
@@ -116,8 +116,9 @@ def role_table(*roles: Role) -> Mask:
 def playing(column: Bytes, *roles: Role) -> Mask:
     """Comparing bytes is many times faster than looking them up."""
     found = np.zeros(len(column), bool)
-    for role in roles:
-        found |= column == role.value
+    for block in blocks(0, len(column), LONG_BLOCK):
+        for role in roles:
+            found[block] |= column[block] == role.value
     return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Picoseconds, Rows, run_starts
+from tfprof_widgets.arrays import Ints, Picoseconds, blocks, run_starts
 from tfprof_widgets.model.compilation import find_compilation
 from tfprof_widgets.model.dataset_loop import DatasetLoop, find_dataset_loop
 from tfprof_widgets.model.intervals import Intervals
@@ -17,6 +17,7 @@ from tfprof_widgets.model.pytorch import Loader, find_loader
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree, build_tree
 from tfprof_widgets.read.events import Events
+from tfprof_widgets.threads import in_threads
 
 
 class Requests(NamedTuple):
@@ -66,22 +67,25 @@ class Trace:
         """When each event's origin began, which says what step it belongs to."""
         return self.events.start_ps.take(self.origin.take(rows))
 
-    def _deferred_work(self) -> Rows:
-        """The work that can go on after the call that asked for it has returned."""
-        rows = self.tree.rows(*DEVICE_WORK, Role.XLA_OP, Role.MODULE)
-        return rows.compress(~self.tree.in_lane(self.origin.take(rows), Lane.DATA_THREAD))
-
     @cached_property
     def requests(self) -> Requests:
-        """The deferred work, of which one call usually asks for a long run."""
-        work = self._deferred_work()
-        origin = self.origin.take(work)
-        firsts = np.flatnonzero(run_starts(origin))
-        start_ps, end_ps = self.events.start_ps.take(work), self.events.end_ps.take(work)
+        """The work that can go on after its call has returned. One call usually asks for a long run of it."""
+        rows, events = self.tree.rows(*DEVICE_WORK, Role.XLA_OP, Role.MODULE), self.events
+
+        def of_block(block: slice) -> Ints:
+            work = rows[block]
+            origin = self.origin.take(work)
+            firsts = np.flatnonzero(run_starts(origin))
+            start_ps, end_ps = events.start_ps.take(work), events.end_ps.take(work)
+            runs = (
+                events.start_ps.take(origin[firsts]),
+                np.maximum.reduceat(end_ps, firsts),
+                np.add.reduceat(end_ps - start_ps, firsts),
+            )
+            return np.array(runs).compress(~self.tree.in_lane(origin[firsts], Lane.DATA_THREAD), axis=1)
+
         return Requests(
-            self.events.start_ps[origin[firsts]],
-            np.maximum.reduceat(end_ps, firsts),
-            np.add.reduceat(end_ps - start_ps, firsts),
+            *np.concatenate([np.empty((3, 0), np.int64), *in_threads(of_block, blocks(0, len(rows)))], axis=1)
         )
 
     @cached_property

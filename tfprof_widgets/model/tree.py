@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, by_block
+from tfprof_widgets.arrays import LONG_BLOCK, Bytes, Ints, Mask, Rows, blocks, by_block
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import Lane, find_lanes
 from tfprof_widgets.model.pytorch import refine_roles
@@ -15,6 +15,7 @@ from tfprof_widgets.threads import in_threads
 
 NO_PLANE = -1
 
+_ONE = np.array([False, True])
 _SHORT = 1 / 50
 """Of all events."""
 
@@ -43,8 +44,8 @@ class Tree:
 
     @cached_property
     def _played(self) -> set[Role]:
-        column = self.role.tobytes()
-        return {role for role in Role if role in column}
+        pieces = (self.role[block].tobytes() for block in blocks(0, len(self.role), LONG_BLOCK))
+        return {role for piece in pieces for role in Role if role in piece}
 
     def plays(self, rows: Ints, *roles: Role) -> Mask:
         return playing(self.role.take(rows), *roles)
@@ -62,9 +63,23 @@ class Tree:
 
     def enclosing_among(self, rows: Rows) -> Ints:
         """Each event's nearest ancestor that is one of `rows` too, or -1."""
+        return self._enclosing(rows, self._among(rows), _ONE)
+
+    def nested_among(self, rows: Rows) -> tuple[Rows, Ints]:
+        """Those that have such an ancestor, and their ancestors."""
+        among = self._among(rows)
+
+        def search(block: slice) -> Ints:
+            around = self._enclosing(rows[block], among, _ONE)
+            return np.array([rows[block], around]).compress(around >= 0, axis=1)
+
+        nested, around = np.concatenate([np.empty((2, 0), np.int64), *in_threads(search, blocks(0, len(rows)))], axis=1)
+        return nested, around
+
+    def _among(self, rows: Rows) -> Bytes:
         among = np.zeros(len(self.role), np.uint8)
         among[rows] = 1
-        return self._enclosing(rows, among, np.array([False, True]))
+        return among
 
     def _enclosing(self, rows: Ints, kind: Bytes, wanted: Mask) -> Ints:
         def search(block: Ints) -> Ints:

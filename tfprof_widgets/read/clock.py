@@ -17,8 +17,8 @@ _MOST_OCCURRENCES = 2**40
 def with_plausible_times(events: Events) -> Events:
     """A clock that is far from zero counts from its first event. Events far from the rest are left out, and said."""
     start_ps, end_ps = events.start_ps, events.end_ps
-    # An end precedes its start only by overflowing, and then lies below 0.
-    is_usual = min(start_ps.min(initial=0), end_ps.min(initial=0)) == 0 and end_ps.max(initial=0) < FURTHEST_PS
+    # An end precedes its start only by overflowing, and then lies below 0. Unsigned, that is huge.
+    is_usual = max(times_ps.view(np.uint64).max(initial=0) for times_ps in (start_ps, end_ps)) < FURTHEST_PS
     if is_usual and not len(events.aggregates):
         return events
 
