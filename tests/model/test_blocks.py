@@ -10,7 +10,7 @@ from tests.support.builder import Capture
 from tests.support.captures import DEMO, shared
 from tfprof_widgets import arrays, load
 from tfprof_widgets.model.intervals import Intervals
-from tfprof_widgets.model.links import match
+from tfprof_widgets.model.matching import match
 from tfprof_widgets.read import local
 from tfprof_widgets.read.xspace import decode_xspace
 

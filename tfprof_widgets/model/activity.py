@@ -8,13 +8,12 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import PS_PER_MS, Bytes, Mask, Picoseconds, Rows, blocks
+from tfprof_widgets.arrays import PS_PER_MS, Bytes, Mask, Picoseconds, Rows
 from tfprof_widgets.model.intervals import Intervals, Partition
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.pytorch import dispatching
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
-from tfprof_widgets.threads import in_threads
 
 
 class Activity(Enum):
@@ -120,13 +119,17 @@ class ActivityMap:
             rows = tree.rows(role, plane=plane)
             return self._covering(rows[self.serves_the_loop(rows)])
 
-        kernels = tree.leaves(tree.rows(Role.KERNEL, plane=plane))
-        is_16_bit = self._trace.ops.is_16_bit.take(kernels)
+        def by_precision(rows: Rows) -> tuple[Intervals, Intervals]:
+            kernels = tree.leaves(rows)
+            is_16_bit = self._trace.ops.is_16_bit.take(kernels)
+            return self._covering(kernels.compress(is_16_bit)), self._covering(kernels.compress(~is_16_bit))
+
+        computing = tree.map_rows(by_precision, Role.KERNEL, plane=plane)
         self._device_collectives = self._covering(tree.rows(Role.COLLECTIVE, plane=plane))
         on_devices = {
             Activity.INFEED: self._covering(tree.rows(Role.INFEED, plane=plane)),
-            Activity.COMPUTE_16_BIT: self._covering(kernels.compress(is_16_bit)),
-            Activity.COMPUTE_32_BIT: self._covering(kernels.compress(~is_16_bit)),
+            Activity.COMPUTE_16_BIT: Intervals.union(narrow for narrow, _ in computing),
+            Activity.COMPUTE_32_BIT: Intervals.union(wide for _, wide in computing),
             Activity.COPY_OUT: copies(Role.COPY_OUT),
             Activity.COPY_BETWEEN: copies(Role.COPY_BETWEEN),
             Activity.COLLECTIVE: self._device_collectives,
@@ -153,5 +156,4 @@ class ActivityMap:
             rows = rows.compress(adds_time)
             return self._covering(rows.compress(self.serves_the_loop(rows)))
 
-        rows = tree.rows(*roles)
-        return Intervals.union(in_threads(covering, [rows[block] for block in blocks(0, len(rows))]))
+        return Intervals.union(tree.map_rows(covering, *roles))

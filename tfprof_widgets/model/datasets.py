@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfprof_widgets.arrays import Ints, Mask, Picoseconds, Rows, maxima_by, sums_by
-from tfprof_widgets.model.links import element_keys, match
+from tfprof_widgets.model.links import element_keys
+from tfprof_widgets.model.matching import match
 from tfprof_widgets.model.roles import Role
 from tfprof_widgets.model.trace import Trace
 from tfprof_widgets.read import limits

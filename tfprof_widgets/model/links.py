@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict, deque
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from tfprof_widgets.arrays import Ints, Rows, by_block, combined, distinct, run_starts
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
+from tfprof_widgets.model.matching import Matcher, match
 from tfprof_widgets.model.roles import DEVICE_WORK, Role, playing
 from tfprof_widgets.model.tree import Tree
 
@@ -68,22 +71,6 @@ def element_keys(tree: Tree) -> tuple[Rows, Ints, Rows, Ints]:
     return produces, produce_keys, consumes, combined(integers("id", buffers)[buffer], integers("element_id", consumes))
 
 
-def match(candidates: Ints, candidate_keys: Ints, candidate_times: Ints, keys: Ints, times: Ints) -> Ints:
-    """For each key, the last candidate that has it and is not later; else the first that has it; else -1."""
-    # Unlike `np.lexsort`, this gains from keys that rise with time.
-    order = np.argsort(candidate_times, kind="stable")
-    order = order.take(np.argsort(candidate_keys.take(order), kind="stable"))
-    listed = np.append(candidates.take(order), -1)
-    listed_keys, listed_times = candidate_keys.take(order), candidate_times.take(order)
-
-    def search(own_keys: Ints, own_times: Ints) -> Ints:
-        found = np.empty(len(own_keys), np.int64)
-        loops.match_producers(own_keys, own_times, listed_keys, listed_times, found)
-        return listed.take(found)
-
-    return by_block(search, keys, times)
-
-
 class _Linker:
     """Each method adds one kind of link. The later ones only fill in what the earlier left out."""
 
@@ -98,10 +85,19 @@ class _Linker:
             times_ps = start_ps.take(producers), start_ps.take(consumers)
             self.link[consumers] = match(producers, producer_keys, times_ps[0], keys, times_ps[1])
 
-    def _join_on(self, producers: Rows, consumers: Rows, *stats: str) -> None:
-        if len(producers) and len(consumers):
-            keys = [combined(*self.events.integer_columns(stats, rows)) for rows in (producers, consumers)]
-            self._join(producers, keys[0], consumers, keys[1])
+    def _join_on(self, producers: Rows, consumers: Rows, stats: Sequence[str], their_stats: Sequence[str] = ()) -> None:
+        """The consumers' stats have the same names, unless they are given."""
+        if not (len(producers) and len(consumers)):
+            return
+        events = self.events
+
+        def keys(rows: Rows, own: Sequence[str]) -> Ints:
+            return combined(*events.integer_columns(own, rows, missing=0))
+
+        matcher = Matcher(producers, by_block(partial(keys, own=stats), producers), events.start_ps.take(producers))
+        self.link[consumers] = by_block(
+            lambda rows: matcher.find(keys(rows, their_stats or stats), events.start_ps.take(rows)), consumers
+        )
 
     def _having(self, stat: str, bookkeeping: bool = False) -> Rows:
         if not self.events.any_has(stat):
@@ -112,16 +108,14 @@ class _Linker:
         return rows.compress((self.link.take(rows) < 0) & (self.tree.parent.take(rows) < 0))
 
     def contexts(self, bookkeeping: bool = False) -> None:
-        def keyed(stat: str) -> tuple[Rows, Ints]:
-            rows = self._having(stat, bookkeeping)
-            return rows, combined(*self.events.integer_columns([f"{stat}t", stat], rows, missing=0))
-
-        self._join(*keyed("_p"), *keyed("_c"))
+        producers, consumers = self._having("_p", bookkeeping), self._having("_c", bookkeeping)
+        self._join_on(producers, consumers, ("_pt", "_p"), ("_ct", "_c"))
 
     def launches(self) -> None:
-        launches = self.tree.rows(Role.LAUNCH)
+        if not len(launches := self.tree.rows(Role.LAUNCH)):
+            return
         work = self.tree.rows(*DEVICE_WORK)
-        self._join_on(launches, work[self.events.has("correlation_id", work)], "correlation_id")
+        self._join_on(launches, work.compress(self.events.has("correlation_id", work)), ["correlation_id"])
         # ROCm puts launches on lines of their own, apart from the thread that made them.
         loose = self._loose(launches[self.events.has("hlo_op", launches)])
         runs = self.tree.rows(Role.PROGRAM_RUN)
@@ -129,16 +123,21 @@ class _Linker:
 
     def input_waits(self) -> None:
         waits = self._loose(self.tree.rows(Role.INPUT_WAIT))
-        self._join_on(self.tree.rows(Role.EXECUTOR), waits[self.events.has("id", waits)], "id", "iter_num")
+        self._join_on(self.tree.rows(Role.EXECUTOR), waits[self.events.has("id", waits)], ("id", "iter_num"))
 
     def tpu_programs(self) -> None:
         tree, integers = self.tree, self.events.integers
         modules = tree.rows(Role.MODULE)
         if not len(modules):
             return
-        ops = tree.rows(*DEVICE_WORK)
-        ops = self._loose(ops[tree.in_lane(ops, Lane.TPU_OPS)])
-        self._join(modules, tree.plane(modules), ops, tree.plane(ops))
+        planes, start_ps = tree.plane(modules), self.events.start_ps
+        programs = Matcher(modules, planes, start_ps.take(modules))
+
+        def link_ops(rows: Rows) -> None:
+            ops = self._loose(rows.compress(tree.in_lane(rows, Lane.TPU_OPS)))
+            self.link[ops] = programs.find(tree.plane(ops), start_ps.take(ops))
+
+        tree.map_rows(link_ops, *DEVICE_WORK)
 
         def run_key(rows: Rows, ordinals: Ints) -> Ints:
             return combined(ordinals, integers("queue_id", rows), integers("run_id", rows) % 2**28)

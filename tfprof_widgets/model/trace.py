@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Picoseconds, blocks, run_starts
+from tfprof_widgets.arrays import Ints, Picoseconds, Rows, run_starts
 from tfprof_widgets.model.compilation import find_compilation
 from tfprof_widgets.model.dataset_loop import DatasetLoop, find_dataset_loop
 from tfprof_widgets.model.intervals import Intervals
@@ -17,7 +17,6 @@ from tfprof_widgets.model.pytorch import Loader, find_loader
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree, build_tree
 from tfprof_widgets.read.events import Events
-from tfprof_widgets.threads import in_threads
 
 
 class Requests(NamedTuple):
@@ -70,10 +69,9 @@ class Trace:
     @cached_property
     def requests(self) -> Requests:
         """The work that can go on after its call has returned. One call usually asks for a long run of it."""
-        rows, events = self.tree.rows(*DEVICE_WORK, Role.XLA_OP, Role.MODULE), self.events
+        events = self.events
 
-        def of_block(block: slice) -> Ints:
-            work = rows[block]
+        def of_part(work: Rows) -> Ints:
             origin = self.origin.take(work)
             firsts = np.flatnonzero(run_starts(origin))
             start_ps, end_ps = events.start_ps.take(work), events.end_ps.take(work)
@@ -84,9 +82,8 @@ class Trace:
             )
             return np.array(runs).compress(~self.tree.in_lane(origin[firsts], Lane.DATA_THREAD), axis=1)
 
-        return Requests(
-            *np.concatenate([np.empty((3, 0), np.int64), *in_threads(of_block, blocks(0, len(rows)))], axis=1)
-        )
+        parts = self.tree.map_rows(of_part, *DEVICE_WORK, Role.XLA_OP, Role.MODULE)
+        return Requests(*np.concatenate([np.empty((3, 0), np.int64), *parts], axis=1))
 
     @cached_property
     def start_unix_ns(self) -> int | None:

@@ -1,7 +1,9 @@
 """Events with their roles, nested within each line."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from tfprof_widgets.threads import in_threads
 
 NO_PLANE = -1
 
+_Result = TypeVar("_Result")
 _ONE = np.array([False, True])
 _SHORT = 1 / 50
 """Of all events."""
@@ -30,16 +33,36 @@ class Tree:
 
     def rows(self, *roles: Role, plane: int | None = None) -> Rows:
         """Short lists are kept. Finding a long one again costs little beside the work on it."""
-        played = tuple(role for role in sorted(roles) if role in self._played)
-        if not played or plane == NO_PLANE:
-            return np.empty(0, np.int64)
-        if plane is not None:
-            first, stop = self.events.plane_bounds[plane : plane + 2]
-            return np.flatnonzero(playing(self.role[first:stop], *played)) + int(first)
+        played = self._that_occur(roles)
+        if not played or plane is not None:
+            return self._rows_within(self._span(plane if played else NO_PLANE), played)
         if (rows := self._kept.get(played)) is None:
-            rows = np.flatnonzero(playing(self.role, *played))
+            rows = self._rows_within(self._span(None), played)
             if len(rows) <= _SHORT * len(self.role):
                 self._kept[played] = rows
+        return rows
+
+    def map_rows(self, function: Callable[[Rows], _Result], *roles: Role, plane: int | None = None) -> list[_Result]:
+        """`function` of each part of `rows`, on every core, without ever listing them all."""
+        played = self._that_occur(roles)
+        span = self._span(plane if played else NO_PLANE)
+
+        def of_block(block: slice) -> _Result | None:
+            return function(rows) if len(rows := self._rows_within(block, played)) else None
+
+        return [result for result in in_threads(of_block, blocks(span.start, span.stop, 2)) if result is not None]
+
+    def _that_occur(self, roles: tuple[Role, ...]) -> tuple[Role, ...]:
+        return tuple(sorted(self._played.intersection(roles)))
+
+    def _span(self, plane: int | None) -> slice:
+        if plane is None:
+            return slice(0, len(self.role))
+        return slice(0, 0) if plane == NO_PLANE else slice(*self.events.plane_bounds[plane : plane + 2].tolist())
+
+    def _rows_within(self, span: slice, roles: tuple[Role, ...]) -> Rows:
+        rows = np.flatnonzero(playing(self.role[span], *roles))
+        rows += span.start
         return rows
 
     @cached_property

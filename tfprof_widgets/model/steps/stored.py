@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tfprof_widgets.arrays import run_starts, united
+from tfprof_widgets.arrays import Ints, Rows, run_starts
 from tfprof_widgets.model.lanes import Lane
 from tfprof_widgets.model.roles import DEVICE_WORK
 from tfprof_widgets.model.steps.windows import bounds, new_steps, window_at
@@ -13,21 +13,22 @@ from tfprof_widgets.model.trace import Trace
 def _spans(trace: Trace) -> pd.DataFrame:
     """Each group's window: its root's if that contains its longest span on one device, else that span."""
     events, tree = trace.events, trace.tree
-    roots = events.having("step_name")
-    rows = united(roots[tree.in_lane(roots, Lane.THREAD)], tree.rows(*DEVICE_WORK))
-    rows = rows[events.has("group_id", rows)]
-    keys = {
-        "group": events.integers("group_id", rows),
-        "on_device": tree.plays(rows, *DEVICE_WORK),
-        "plane": tree.plane(rows),
-    }
-    runs = np.flatnonzero(run_starts(*keys.values()))
-    columns = {name: key[runs] for name, key in keys.items()} | {
-        "start_ps": np.minimum.reduceat(events.start_ps.take(rows), runs),
-        "end_ps": np.maximum.reduceat(events.end_ps.take(rows), runs),
-        "issued_ps": np.minimum.reduceat(trace.issued_ps(rows), runs),
-    }
-    by_plane = pd.DataFrame(columns).groupby(list(keys))
+
+    def runs_in(rows: Rows) -> Ints:
+        rows = rows.compress(events.has("group_id", rows))
+        keys = events.integers("group_id", rows), tree.plays(rows, *DEVICE_WORK), tree.plane(rows)
+        runs = np.flatnonzero(run_starts(*keys))
+        times_ps = (
+            np.minimum.reduceat(events.start_ps.take(rows), runs),
+            np.maximum.reduceat(events.end_ps.take(rows), runs),
+            np.minimum.reduceat(trace.issued_ps(rows), runs),
+        )
+        return np.column_stack([*(key[runs] for key in keys), *times_ps])
+
+    roots, keys = events.having("step_name"), ["group", "on_device", "plane"]
+    parts = runs_in(roots[tree.in_lane(roots, Lane.THREAD)]), *tree.map_rows(runs_in, *DEVICE_WORK)
+    runs = pd.DataFrame(np.concatenate(parts), columns=[*keys, "start_ps", "end_ps", "issued_ps"])
+    by_plane = runs.astype({"on_device": bool}).groupby(keys)
     spans = by_plane.agg({"start_ps": "min", "end_ps": "max", "issued_ps": "min"}).reset_index()
     spans["length_ps"] = spans["end_ps"] - spans["start_ps"]
     spans = spans.sort_values(["on_device", "length_ps"]).drop_duplicates(["group", "on_device"], keep="last")
