@@ -49,7 +49,8 @@ def is_function(name: str) -> bool:
 
 def parse_op(text: str) -> Op | None:
     if match := _TF_OP.fullmatch(text):
-        return None if is_function(match[2]) else Op(match[1], sys.intern(match[2]))
+        name, op_type = match.groups()
+        return None if is_function(op_type) else Op(name, sys.intern(op_type))
     name, colon, suffix = text.partition(":")
     if not colon:
         copy = _COPY.match(text)

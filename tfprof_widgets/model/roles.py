@@ -54,6 +54,9 @@ class Role(IntEnum):
 
 DEVICE_WORK = (Role.KERNEL, Role.COLLECTIVE, Role.COPY_IN, Role.COPY_OUT, Role.COPY_BETWEEN, Role.INFEED)
 
+_OP_NAME = r"(?=[^ ]*+$)[^:]++"
+"""Up to a colon, and without spaces. A class of one character is searched several times faster than one of two."""
+
 # Each pattern is matched at the start of a name, and the first to match wins.
 _Rules = dict[Role, str]
 _HOST_RULES: _Rules = {
@@ -78,8 +81,8 @@ _HOST_RULES: _Rules = {
     Role.PRODUCE: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Produce$",
     Role.CONSUME: r"(Prefetch|Parallel\w+|MapAndBatch|ParseExample)Consume$",
     Role.DATA_FUNCTION: r"InstantiatedCapturedFunction::Run",
-    Role.HOST_COLLECTIVE: r"(?=[^:]*+:Collective)[^: ]++:Collective(Reduce|Gather|Bcast|AllToAll)\w*$",
-    Role.OP: r"[^: ]++:\w+$",
+    Role.HOST_COLLECTIVE: rf"{_OP_NAME}:Collective(Reduce|Gather|Bcast|AllToAll)\w*$",
+    Role.OP: rf"{_OP_NAME}:\w+$",
 }
 # These are matched against a category, a space and a name.
 _PYTORCH_RULES: _Rules = {
@@ -123,7 +126,8 @@ def playing(column: Bytes, *roles: Role) -> Mask:
 
 
 def _classify(names: list[str], rules: _Rules, default: Role) -> Bytes:
-    match = re.compile("|".join(f"(?P<{role.name}>{pattern})" for role, pattern in rules.items())).match
+    # With its group last, a pattern is passed over as soon as its first letter differs.
+    match = re.compile("|".join(f"(?:{pattern})(?P<{role.name}>)" for role, pattern in rules.items())).match
     roles: dict[str | None, int] = {role.name: role.value for role in rules}
     return np.array([roles[found.lastgroup] if found else default.value for found in map(match, names)], np.uint8)
 

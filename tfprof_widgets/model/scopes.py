@@ -81,14 +81,19 @@ ARITHMETIC_TYPES = frozenset(
 
 def _split(names: list[str]) -> tuple[Ints, list[str], Mask]:
     """Each name's scope as a number, those scopes, and whether each has an op that is more than a helper."""
-    parts = [name.partition("[")[0].rpartition("/") for name in names]
-    texts = np.array([text for text, _, _ in parts], object)
-    last, lasts = pd.factorize(np.array([last for _, _, last in parts], object))
+    texts: dict[str, int] = {}
+    lasts: dict[str, int] = {}
+    own, last = [], []
+    for name in names:
+        text, _, ending = name.partition("[")[0].rpartition("/")
+        own.append(texts.setdefault(text, len(texts)))
+        last.append(lasts.setdefault(ending, len(lasts)))
     of_an_op, helps = (
         np.array([bool(pattern.match(each)) for each in lasts], bool)[last] for pattern in (_OF_AN_OP, _HELPER)
     )
-    texts[of_an_op] = [text.rpartition("/")[0] for text in texts[of_an_op]]
-    scope, found = pd.factorize(texts)
+    scopes = np.array(list(texts), object)[own]
+    scopes[of_an_op] = [text.rpartition("/")[0] for text in scopes[of_an_op]]
+    scope, found = pd.factorize(scopes)
     return scope, found.tolist(), np.bincount(scope[~(of_an_op | helps)], minlength=len(found)) > 0
 
 

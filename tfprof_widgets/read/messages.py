@@ -34,7 +34,8 @@ def text_at(data: bytes, start: int, end: int) -> str:
 def texts_at(data: bytes, spans: Ints) -> list[str]:
     """Decoding them all at once is faster, and a NUL can part them unless one holds a NUL."""
     starts, ends = spans.T.tolist()
-    texts = b"\0".join(map(data.__getitem__, map(slice, starts, ends))).decode("utf-8", "replace").split("\0")
+    joined = b"\0".join([data[start:end] for start, end in zip(starts, ends, strict=True)])
+    texts = joined.decode("utf-8", "replace").split("\0")
     return texts if len(texts) == len(spans) else list(map(text_at, repeat(data), starts, ends))
 
 
