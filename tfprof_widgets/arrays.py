@@ -80,6 +80,15 @@ def by_block(function: Callable[..., NDArray[Any]], *columns: NDArray[Any]) -> N
     return result
 
 
+def is_any_of(column: Bytes, *values: int) -> Mask:
+    """Comparing bytes is many times faster than looking them up."""
+    found = np.zeros(len(column), bool)
+    for block in blocks(0, len(column), LONG_BLOCK):
+        for value in values:
+            found[block] |= column[block] == np.uint8(value)
+    return found
+
+
 def run_starts(*columns: NDArray[Any]) -> Mask:
     """True where any column differs from its previous value, and at the first."""
     starts = np.zeros(len(columns[0]), bool)
@@ -98,14 +107,20 @@ def united(*parts: Ints) -> Ints:
 def combined(first: Ints, *others: Ints) -> Ints:
     """One key for several. Two combinations share one as rarely as two 64-bit hashes do."""
     for column in others:
-        first = first * _KEY_MIXER + column
+        first = first * _KEY_MIXER
+        first += column
     return first
 
 
 def distinct(*columns: Ints) -> tuple[Ints, Ints]:
     """A number for each combination of values, in order of appearance, and the position at which each appears."""
-    numbers, values = pd.factorize(combined(*columns), size_hint=_FEW_VALUES)
-    return numbers, np.searchsorted(np.maximum.accumulate(numbers), np.arange(len(values)))
+    numbers = pd.factorize(combined(*columns), size_hint=_FEW_VALUES)[0]
+    firsts, highest = [numbers[:0]], -1
+    for block in blocks(0, len(numbers)):
+        if (top := numbers[block].max()) > highest:
+            firsts.append(np.maximum.accumulate(numbers[block]).searchsorted(np.arange(highest, top) + 1) + block.start)
+            highest = top
+    return numbers, np.concatenate(firsts)
 
 
 def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -216,7 +216,7 @@ class Profile:
         evidence = Evidence(
             self._summaries(host),
             self.headline(host),
-            self._ops(host),
+            self._ops_in_layers(host),
             self.capture_time(host),
             ask=self._hosts.answer,
             ask_loop=lambda question, name: self._hosts.answer(about_the_loop(question), name),
@@ -249,11 +249,11 @@ class Profile:
 
     def op_stats(self, idle: bool = False, host: str | None = None) -> pd.DataFrame:
         """Time by op over the whole capture. With `idle`, each side has a row for the time between its ops."""
-        return self._table(with_layers, self._ops(host, idle), key=(host, idle))
+        return self._ops_in_layers(host, idle).copy()
 
     def layer_stats(self, host: str | None = None) -> pd.DataFrame:
         """The time of `op_stats()` by name scope, split into forward, backward and optimizer."""
-        return self._table(layer_stats, self.op_stats(host=host), key=host)
+        return self._table(layer_stats, self._ops_in_layers(host), key=host)
 
     def environment(self, host: str | None = None) -> pd.DataFrame:
         """A row for each host: its devices and the size of its capture."""
@@ -444,6 +444,9 @@ class Profile:
 
     def _ops(self, host: str | None, idle: bool = False) -> pd.DataFrame:
         return self._cached(op_stats, [summary.ops for summary in self._summaries(host)], idle, key=(host, idle))
+
+    def _ops_in_layers(self, host: str | None, idle: bool = False) -> pd.DataFrame:
+        return self._cached(with_layers, self._ops(host, idle), key=(host, idle))
 
     def _cached(self, question: Callable[..., _Answer], *arguments: Any, key: Hashable) -> _Answer:
         with self._lock:

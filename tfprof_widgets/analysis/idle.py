@@ -7,7 +7,7 @@ import pandas as pd
 
 from tfprof_widgets.analysis.step_times import STEADY, headline_steps
 from tfprof_widgets.analysis.summary import HostSummary
-from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Floats, Ints, Picoseconds, Rows
+from tfprof_widgets.arrays import PS_PER_MS, PS_PER_US, Floats, Ints, Picoseconds, Rows, distinct, maxima_by
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.intervals import Intervals
@@ -101,7 +101,7 @@ class _Splitter:
 
     def __init__(self, host: Host, window: Intervals) -> None:
         self.host, self.window = host, window
-        self.tree, self.events = host.trace.tree, host.trace.events
+        self.trace, self.tree, self.events = host.trace, host.trace.tree, host.trace.events
         on_host = host.activities.with_device(NO_PLANE)
         self.in_any_gap = {cause: on_host.during(*activities) for cause, activities in _CAUSE_IN_ANY_GAP.items()}
         self.launching = on_host.during(Activity.LAUNCH, Activity.COPY_IN, Activity.HOST_OPS)
@@ -112,23 +112,26 @@ class _Splitter:
         events, idle_ps = self.events, dict.fromkeys(CAUSES, 0)
         kernels = self.tree.leaves(self._rows(device, Role.KERNEL))
         work = np.append(kernels, self._rows(device, Role.COLLECTIVE, Role.INFEED))
-        busy = self._covering(work)
+        busy = self.trace.covering(work)
         if not busy.within(self.window.start_ps, self.window.end_ps).any():
             return idle_ps | {"unused": _length_ps(self.window)}, np.empty(0)
-        launch = launch_of(self.host.trace, work)
+        launch = launch_of(self.trace, work)
         launched, launch, unlinked = work[launch >= 0], launch[launch >= 0], work[launch < 0]
         by_host = self.tree.in_lane(launch, *HOST_LANES)
         start_ps = events.start_ps[launched]
         queued_ps = np.minimum(np.where(by_host, events.end_ps[launch], events.start_ps[launch]), start_ps)
 
-        left = self.window - self._covering(kernels)
+        left = self.window - self.trace.covering(kernels)
         for cause, intervals in (
-            ("input", self._covering(self._rows(device, Role.INFEED))),
-            ("collective", self._covering(self._rows(device, Role.COLLECTIVE))),
+            ("input", self.trace.covering(self._rows(device, Role.INFEED))),
+            ("collective", self.trace.covering(self._rows(device, Role.COLLECTIVE))),
             ("sync", self._copies(device, Role.COPY_OUT)),
             ("copy", self._copies(device, Role.COPY_BETWEEN)),
             ("input", self._copies(device, Role.COPY_IN)),
-            ("kernel_gap", Intervals.covering(queued_ps, start_ps) | self._covering(self._rows(device, Role.MODULE))),
+            (
+                "kernel_gap",
+                Intervals.covering(queued_ps, start_ps) | self.trace.covering(self._rows(device, Role.MODULE)),
+            ),
             *self.in_any_gap.items(),
             ("sync", self._lost_to_syncs(busy, np.sort(queued_ps[by_host]))),
             ("unknown", _gaps_before(busy, events.start_ps[np.append(unlinked, launched[~by_host])])),
@@ -145,13 +148,16 @@ class _Splitter:
         start_ps, end_ps = self.waits_ps
         # A host that launched something meanwhile was not blocked until then.
         start_ps = np.maximum(start_ps, np.append(0, queued_ps)[np.searchsorted(queued_ps, end_ps)])
-        resumes_ps = np.append(queued_ps, self.host.trace.end_ps)[np.searchsorted(queued_ps, end_ps)]
+        resumes_ps = np.append(queued_ps, self.trace.end_ps)[np.searchsorted(queued_ps, end_ps)]
         return Intervals.covering(start_ps, np.minimum(end_ps + busy.within(start_ps, end_ps), resumes_ps))
 
     def _delays_us(self, launch: Ints, start_ps: Picoseconds) -> Floats:
         """From the start of each launch to its first kernel: a CUDA graph or a TPU program has many."""
-        first_ps = pd.Series(start_ps).groupby(launch).min()
-        launch_ps, began_ps = self.events.start_ps[first_ps.index], first_ps.to_numpy()
+        number, firsts = distinct(launch)
+        launch_ps, began_ps = (
+            self.events.start_ps.take(launch[firsts]),
+            -maxima_by(number, -start_ps, -start_ps[firsts]),
+        )
         in_window = self.window.within(began_ps, began_ps + 1) > 0
         return np.asarray(np.maximum(began_ps - launch_ps, 0)[in_window] / PS_PER_US)
 
@@ -161,10 +167,7 @@ class _Splitter:
     def _copies(self, device: Device, role: Role) -> Intervals:
         """A dataset's copies in the background hold nothing up."""
         rows = self._rows(device, role)
-        return self._covering(rows[self.host.activities.serves_the_loop(rows)])
-
-    def _covering(self, rows: Ints) -> Intervals:
-        return Intervals.covering(self.events.start_ps[rows], self.events.end_ps[rows])
+        return self.trace.covering(rows[self.host.activities.serves_the_loop(rows)])
 
 
 def _gaps_before(busy: Intervals, start_ps: Picoseconds) -> Intervals:

@@ -99,14 +99,14 @@ class ActivityMap:
         running = Role.EXECUTOR, Role.OP, Role.XLA_OP, Role.EAGER, Role.FUNCTION, Role.EXECUTION, Role.PROGRAM_RUN
         programs = (Role.XLA_OP,) if trace.uses_device else (Role.XLA_OP, Role.PROGRAM_RUN)
         return {
-            Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT) | self._covering(trace.dataset_loop.fetches),
+            Activity.INPUT_WAIT: self._for_the_loop(Role.INPUT_WAIT) | self._trace.covering(trace.dataset_loop.fetches),
             Activity.INPUT_SEND: self._for_the_loop(Role.INPUT_SEND),
             # A collective on the host is hidden while the host's ops run, as one on a device is by its kernels.
             Activity.COLLECTIVE: self._unless_running(self._host_collectives, Role.OP),
             # Like a kernel, a program that runs on the CPU while Python compiles the next one is not held up.
             Activity.COMPILE: self._unless_running(trace.compilation, *programs),
             Activity.LAUNCH: self._for_the_loop(*launching)
-            | self._covering(dispatching(trace.tree, trace.ops.launchers)),
+            | self._trace.covering(dispatching(trace.tree, trace.ops.launchers)),
             Activity.COPY_IN: self._for_the_loop(Role.ENQUEUE),
             Activity.HOST_OPS: self._for_the_loop(*running, Role.GRAPH_RUN, Role.ITERATOR),
             Activity.PYTHON: self._for_the_loop(Role.OTHER),
@@ -117,17 +117,17 @@ class ActivityMap:
 
         def copies(role: Role) -> Intervals:
             rows = tree.rows(role, plane=plane)
-            return self._covering(rows[self.serves_the_loop(rows)])
+            return self._trace.covering(rows[self.serves_the_loop(rows)])
 
         def by_precision(rows: Rows) -> tuple[Intervals, Intervals]:
             kernels = tree.leaves(rows)
             is_16_bit = self._trace.ops.is_16_bit.take(kernels)
-            return self._covering(kernels.compress(is_16_bit)), self._covering(kernels.compress(~is_16_bit))
+            return self._trace.covering(kernels.compress(is_16_bit)), self._trace.covering(kernels.compress(~is_16_bit))
 
         computing = tree.map_rows(by_precision, Role.KERNEL, plane=plane)
-        self._device_collectives = self._covering(tree.rows(Role.COLLECTIVE, plane=plane))
+        self._device_collectives = self._trace.covering(tree.rows(Role.COLLECTIVE, plane=plane))
         on_devices = {
-            Activity.INFEED: self._covering(tree.rows(Role.INFEED, plane=plane)),
+            Activity.INFEED: self._trace.covering(tree.rows(Role.INFEED, plane=plane)),
             Activity.COMPUTE_16_BIT: Intervals.union(narrow for narrow, _ in computing),
             Activity.COMPUTE_32_BIT: Intervals.union(wide for _, wide in computing),
             Activity.COPY_OUT: copies(Role.COPY_OUT),
@@ -144,9 +144,6 @@ class ActivityMap:
     def _unless_running(self, instants: Intervals, *roles: Role) -> Intervals:
         return instants - self._for_the_loop(*roles) if len(instants.start_ps) else instants
 
-    def _covering(self, rows: Rows) -> Intervals:
-        return Intervals.covering(self._trace.events.start_ps.take(rows), self._trace.events.end_ps.take(rows))
-
     def _for_the_loop(self, *roles: Role) -> Intervals:
         tree = self._trace.tree
 
@@ -154,6 +151,6 @@ class ActivityMap:
             parent = tree.parent.take(rows)
             adds_time = (parent < 0) | ~tree.plays(parent, *roles) | tree.plays(rows, Role.XLA_OP)
             rows = rows.compress(adds_time)
-            return self._covering(rows.compress(self.serves_the_loop(rows)))
+            return self._trace.covering(rows.compress(self.serves_the_loop(rows)))
 
         return Intervals.union(tree.map_rows(covering, *roles))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tfprof_widgets.arrays import Bytes, Mask, Picoseconds
+from tfprof_widgets.arrays import Bytes, Picoseconds, is_any_of
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.loops import FOREVER_PS
 
@@ -89,14 +89,16 @@ class Partition:
             for side in ("start_ps", "end_ps")
         )
         edges_ps, winners = np.empty(2 * len(start_ps) + 2, np.int64), np.empty(2 * len(start_ps) + 1, np.uint8)
-        count = loops.sweep(start_ps, end_ps, (stops - sizes)[present], stops[present], edges_ps, winners)
+        sets = np.append(present, len(sizes))
+        count = loops.sweep(start_ps, end_ps, (stops - sizes)[present], stops[present], sets, edges_ps, winners)
         edges_ps.resize(count + 1, refcheck=False)
-        return cls(edges_ps, np.append(present, len(sizes)).astype(np.uint8).take(winners[:count]), len(sizes))
+        winners.resize(count, refcheck=False)
+        return cls(edges_ps, winners, len(sizes))
 
     def won_by(self, *sets: int) -> Intervals:
-        is_won: Mask = np.isin(np.arange(self.sets + 1), sets).take(self.winners)
-        flips = np.flatnonzero(np.diff(is_won, prepend=False, append=False))
-        return Intervals(self.edges_ps.take(flips[::2]), self.edges_ps.take(flips[1::2]))
+        is_won = np.concatenate([[False], is_any_of(self.winners, *sets), [False]])
+        is_start, is_end = is_won[1:] > is_won[:-1], is_won[1:] < is_won[:-1]
+        return Intervals(self.edges_ps.compress(is_start), self.edges_ps.compress(is_end))
 
     def within(self, start_ps: Picoseconds, end_ps: Picoseconds) -> Picoseconds:
         """A row for each window, with how much of it each set has won, and last how much none has."""

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Rows, by_block, combined, distinct, run_starts
+from tfprof_widgets.arrays import Ints, Rows, by_block, combined, distinct, is_any_of, run_starts
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.matching import Matcher, match
-from tfprof_widgets.model.roles import DEVICE_WORK, Role, playing
+from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree
 
 
@@ -102,7 +102,7 @@ class _Linker:
     def _having(self, stat: str, bookkeeping: bool = False) -> Rows:
         if not self.events.any_has(stat):
             return np.empty(0, np.int64)
-        return np.flatnonzero(self.events.has(stat) & (playing(self.tree.role, Role.NONE) == bookkeeping))
+        return np.flatnonzero(self.events.has(stat) & (is_any_of(self.tree.role, Role.NONE) == bookkeeping))
 
     def _loose(self, rows: Rows) -> Rows:
         return rows.compress((self.link.take(rows) < 0) & (self.tree.parent.take(rows) < 0))
@@ -180,10 +180,10 @@ class _Linker:
         events, parent = self.events, self.tree.parent
         if not events.any_has("group_id"):
             return np.empty(0, np.int64)
-        is_grouped = events.has("group_id") & ~playing(self.tree.role, Role.NONE)
+        is_grouped = events.has("group_id") & ~is_any_of(self.tree.role, Role.NONE)
         loose = np.flatnonzero(is_grouped & (self.link < 0) & (parent < 0))
         # An event within another of a group is of the same one, unless it is the root of its own.
-        on_host = np.flatnonzero(is_grouped & ~playing(self.tree.role, *DEVICE_WORK))
+        on_host = np.flatnonzero(is_grouped & ~is_any_of(self.tree.role, *DEVICE_WORK))
         above = parent.take(on_host)
         on_host = on_host.compress((above < 0) | ~is_grouped.take(above) | events.has("step_name", on_host))
         on_host = on_host[self.tree.in_lane(on_host, *HOST_LANES)]

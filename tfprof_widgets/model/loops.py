@@ -104,14 +104,14 @@ def close_up(start_ps: Ints, end_ps: Ints) -> int:
 
 
 @compiled
-def sweep(start_ps: Ints, end_ps: Ints, cursors: Ints, stops: Ints, edges_ps: Ints, winners: Bytes) -> int:
+def sweep(start_ps: Ints, end_ps: Ints, cursors: Ints, stops: Ints, sets: Ints, edges_ps: Ints, winners: Bytes) -> int:
     """Cut all time into pieces, each with the first set of intervals that covers it, and return their number.
 
-    A set lies from its cursor to its stop. A piece that none covers gets the number of sets.
+    A set lies from its cursor to its stop. `sets` has the number of each, and then one for time that none covers.
     """
     count, time_ps = 0, -FOREVER_PS
     while time_ps < FOREVER_PS:
-        winner, until_ps = len(stops), FOREVER_PS
+        winner, until_ps = sets[len(stops)], FOREVER_PS
         for level in range(len(stops)):
             at = cursors[level]
             while at < stops[level] and end_ps[at] <= time_ps:
@@ -119,7 +119,7 @@ def sweep(start_ps: Ints, end_ps: Ints, cursors: Ints, stops: Ints, edges_ps: In
             cursors[level] = at
             if at < stops[level]:
                 if start_ps[at] <= time_ps:
-                    winner, until_ps = level, min(until_ps, end_ps[at])
+                    winner, until_ps = sets[level], min(until_ps, end_ps[at])
                     break
                 until_ps = min(until_ps, start_ps[at])
         if not count or winners[count - 1] != winner:

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from tfprof_widgets.arrays import LONG_BLOCK, Bytes, Ints, Mask, Rows, blocks, by_block, distinct
+from tfprof_widgets.arrays import Bytes, Ints, Mask, Rows, by_block, distinct, is_any_of
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.read.events import PYTORCH, Events
 
@@ -116,15 +116,6 @@ def role_table(*roles: Role) -> Mask:
     return table
 
 
-def playing(column: Bytes, *roles: Role) -> Mask:
-    """Comparing bytes is many times faster than looking them up."""
-    found = np.zeros(len(column), bool)
-    for block in blocks(0, len(column), LONG_BLOCK):
-        for role in roles:
-            found[block] |= column[block] == role.value
-    return found
-
-
 def _classify(names: list[str], rules: _Rules, default: Role) -> Bytes:
     # With its group last, a pattern is passed over as soon as its first letter differs.
     match = re.compile("|".join(f"(?:{pattern})(?P<{role.name}>)" for role, pattern in rules.items())).match
@@ -165,7 +156,7 @@ def _refine_by_stats(events: Events, role: Bytes) -> None:
         """Only the host's events have these roles."""
         if not events.any_has(stat):
             return np.empty(0, np.int64)
-        return np.flatnonzero(events.has(stat) & playing(role, *roles))
+        return np.flatnonzero(events.has(stat) & is_any_of(role, *roles))
 
     plain = Role.OTHER, Role.OP
     role[on_host("correlation_id", *plain, Role.ENQUEUE, Role.INPUT_WAIT)] = Role.LAUNCH

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfprof_widgets.arrays import Ints, Picoseconds, Rows, run_starts
+from tfprof_widgets.arrays import Ints, Picoseconds, Rows, blocks, run_starts
 from tfprof_widgets.model.compilation import find_compilation
 from tfprof_widgets.model.dataset_loop import DatasetLoop, find_dataset_loop
 from tfprof_widgets.model.intervals import Intervals
@@ -17,6 +17,7 @@ from tfprof_widgets.model.pytorch import Loader, find_loader
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree, build_tree
 from tfprof_widgets.read.events import Events
+from tfprof_widgets.threads import in_threads
 
 
 class Requests(NamedTuple):
@@ -61,6 +62,12 @@ class Trace:
     @cached_property
     def dataset_loop(self) -> DatasetLoop:
         return find_dataset_loop(self.tree)
+
+    def covering(self, rows: Rows) -> Intervals:
+        """When any of these events was under way."""
+        start_ps, end_ps = self.events.start_ps, self.events.end_ps
+        parts = [rows[block] for block in blocks(0, len(rows), 2)]
+        return Intervals.union(in_threads(lambda own: Intervals.covering(start_ps.take(own), end_ps.take(own)), parts))
 
     def issued_ps(self, rows: Ints) -> Picoseconds:
         """When each event's origin began, which says what step it belongs to."""

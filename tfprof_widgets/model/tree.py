@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from tfprof_widgets.arrays import LONG_BLOCK, Bytes, Ints, Mask, Rows, blocks, by_block
+from tfprof_widgets.arrays import LONG_BLOCK, Bytes, Ints, Mask, Rows, blocks, by_block, is_any_of
 from tfprof_widgets.model import loops
 from tfprof_widgets.model.lanes import Lane, find_lanes
 from tfprof_widgets.model.pytorch import refine_roles
-from tfprof_widgets.model.roles import Role, assign_roles, playing, role_table
+from tfprof_widgets.model.roles import Role, assign_roles, role_table
 from tfprof_widgets.read.events import PYTORCH, Events
 from tfprof_widgets.threads import in_threads
 
@@ -61,7 +61,7 @@ class Tree:
         return slice(0, 0) if plane == NO_PLANE else slice(*self.events.plane_bounds[plane : plane + 2].tolist())
 
     def _rows_within(self, span: slice, roles: tuple[Role, ...]) -> Rows:
-        rows = np.flatnonzero(playing(self.role[span], *roles))
+        rows = np.flatnonzero(is_any_of(self.role[span], *roles))
         rows += span.start
         return rows
 
@@ -71,7 +71,7 @@ class Tree:
         return {role for piece in pieces for role in Role if role in piece}
 
     def plays(self, rows: Ints, *roles: Role) -> Mask:
-        return playing(self.role.take(rows), *roles)
+        return is_any_of(self.role.take(rows), *roles)
 
     def in_lane(self, rows: Ints, *lanes: Lane) -> Mask:
         wanted = np.array([lane in lanes for lane in Lane])

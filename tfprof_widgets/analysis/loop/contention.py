@@ -37,14 +37,14 @@ class Contention:
 
 
 def contention(loop: Loop) -> Contention:
-    host, trace = loop.host, loop.host.trace
+    trace = loop.host.trace
     tree, events, ops = trace.tree, trace.events, trace.ops.host
     iterators = tree.rows(Role.ITERATOR)
     if not len(iterators):
         return Contention()
     cores = int(events.integers("cpu_budget", iterators, 0).max(initial=0))
     is_op = tree.plays(ops.rows, Role.OP, Role.XLA_OP)
-    own = host.activities.serves_the_loop(ops.rows)
+    own = loop.own_ops
     in_python, may_wait = is_op & ~own & loop.of_type(PYTHON_OP), loop.of_type(WAITING_OP)
     gil_ms = _waiting_for_the_gil(loop, ops.rows[in_python])
     working = is_op & ~own & ~may_wait | in_python & (gil_ms > 0)
@@ -66,8 +66,8 @@ def _waiting_for_the_gil(loop: Loop, python_ops: Rows) -> float:
     tree, events = loop.host.trace.tree, loop.host.trace.events
     others = tree.rows(Role.OTHER)
     others = others[loop.host.steps.driving_lines[events.line[others]]]
-    held = loop.covering(python_ops) & loop.during(Activity.PYTHON, Activity.UNTRACED)
-    stalls = held & loop.covering(others[events.are_named(BINDINGS, others)])
+    held = loop.host.trace.covering(python_ops) & loop.during(Activity.PYTHON, Activity.UNTRACED)
+    stalls = held & loop.host.trace.covering(others[events.are_named(BINDINGS, others)])
     if (
         loop.per_step_ms(stalls) < _GIL_WAIT_MS
         and not pd.Series(stalls.end_ps - stalls.start_ps).between(*_SWITCH_PS).any()

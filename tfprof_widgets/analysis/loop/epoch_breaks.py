@@ -31,7 +31,7 @@ def epoch_breaks(host: Host) -> Breaks:
     rows = rows[breaks.within(events.start_ps[rows], events.end_ps[rows]) > 0]
     names = events.names_of(rows)
     upkeep, callbacks = rows[names.contain(ITERATOR_UPKEEP)], rows[names.contain(CALLBACK)]
-    own = breaks - Intervals.covering(events.start_ps[upkeep], events.end_ps[upkeep])
+    own = breaks - host.trace.covering(upkeep)
     own -= host.activities.during(Activity.INPUT_WAIT, Activity.COMPILE)
     own_ps = (own.end_ps - own.start_ps).sum()
     callbacks_ps = pd.Series(events.duration_ps(callbacks)).groupby(events.names_of(callbacks).tolist()).sum()

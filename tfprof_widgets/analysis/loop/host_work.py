@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.loop.window import Loop
-from tfprof_widgets.arrays import PS_PER_MS
+from tfprof_widgets.arrays import PS_PER_MS, by_block
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.compilation import compiling_calls
 from tfprof_widgets.model.intervals import Intervals
@@ -43,7 +43,7 @@ def host_work(loop: Loop) -> HostWork:
     host, trace = loop.host, loop.host.trace
     tree, events, ops = trace.tree, trace.events, trace.ops.host
     running = loop.during(Activity.HOST_OPS, Activity.LAUNCH)
-    own = host.activities.serves_the_loop(ops.rows)
+    own = loop.own_ops
     is_python = loop.of_type(PYTHON_OP)
     is_native = own & ~is_python & tree.plays(ops.rows, *_OP_ROLES)
     native = ops.rows[is_native]
@@ -53,12 +53,12 @@ def host_work(loop: Loop) -> HostWork:
     executions = tree.rows(Role.EXECUTION)
     eager = executions[tree.plays(tree.enclosing(executions, Role.EAGER, Role.FUNCTION), Role.EAGER)]
     eager = eager[host.activities.serves_the_loop(eager)]
-    kernels = np.concatenate([native, eager])
-    large = loop.covering(kernels[events.duration_ps(kernels) > _SMALL_OP_PS])
+    is_long = by_block(lambda rows: events.duration_ps(rows) > _LONGEST_LAUNCH_PS, native)
+    kernels = np.concatenate([native[is_long], eager])
+    large = trace.covering(kernels[events.duration_ps(kernels) > _SMALL_OP_PS])
     executors = tree.rows(Role.EXECUTOR, Role.PROGRAM_RUN)
-    in_ops = loop.covering(native)
-    in_graphs = in_ops | loop.covering(executors[host.activities.serves_the_loop(executors)])
-    is_long = events.duration_ps(native) > _LONGEST_LAUNCH_PS
+    in_ops = trace.covering(native)
+    in_graphs = in_ops | trace.covering(executors[host.activities.serves_the_loop(executors)])
     long_ops, computing = native[is_long], native[is_long & ~loop.of_type(WAITING_OP)[is_native]]
     launches = np.append(tree.rows(Role.LAUNCH), len(events) - 1)
     following = launches[np.searchsorted(launches[:-1], computing)]
@@ -69,11 +69,11 @@ def host_work(loop: Loop) -> HostWork:
     heaviest = np.bincount(ops.op[python], ops.self_ps[python]).argmax() if len(python) else None
     return HostWork(
         graphs_ms=loop.per_step_ms(running & in_graphs),
-        launching_ms=loop.per_step_ms(in_graphs - loop.covering(long_ops)),
-        off_device_ms=loop.per_step_ms(loop.during(Activity.LAUNCH) & loop.covering(on_the_cpu)),
-        small_ops_ms=loop.per_step_ms((running & (in_ops | loop.covering(eager))) - large),
+        launching_ms=loop.per_step_ms(in_graphs - trace.covering(long_ops)),
+        off_device_ms=loop.per_step_ms(loop.during(Activity.LAUNCH) & trace.covering(on_the_cpu)),
+        small_ops_ms=loop.per_step_ms((running & (in_ops | trace.covering(eager))) - large),
         large_ops_ms=loop.per_step_ms(running & large),
-        python_ops_ms=loop.per_step_ms((running & loop.covering(ops.rows[python])) - in_ops),
+        python_ops_ms=loop.per_step_ms((running & trace.covering(ops.rows[python])) - in_ops),
         python_op="" if heaviest is None else trace.ops.table[heaviest].name,
         compiles=_compiles(loop),
     )

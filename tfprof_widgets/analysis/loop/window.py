@@ -1,10 +1,12 @@
 """The part of a capture that a longer run would repeat."""
 
+from functools import cached_property
+
 import numpy as np
 
 from tfprof_widgets.analysis.step_times import recurring_steps
 from tfprof_widgets.analysis.summary import HostSummary
-from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Mask, Picoseconds, Rows
+from tfprof_widgets.arrays import PS_PER_MS, Floats, Ints, Mask, Picoseconds, Rows, by_block
 from tfprof_widgets.model.activity import Activity
 from tfprof_widgets.model.host import Host
 from tfprof_widgets.model.intervals import Intervals
@@ -30,9 +32,10 @@ class Loop:
         """Which of the loop's steps each event began in, or -1."""
         return window_at(self.start_ps, self.end_ps, self.host.trace.events.start_ps[rows])
 
-    def covering(self, rows: Rows) -> Intervals:
-        events = self.host.trace.events
-        return Intervals.covering(events.start_ps[rows], events.end_ps[rows])
+    @cached_property
+    def own_ops(self) -> Mask:
+        """Which of the host's op events it asked for."""
+        return by_block(self.host.activities.serves_the_loop, self.host.trace.ops.host.rows)
 
     def during(self, *activities: Activity) -> Intervals:
         return self.host.activities.during(*activities) & self._instants
@@ -47,4 +50,4 @@ class Loop:
     def of_type(self, pattern: str) -> Mask:
         """For each of the host's op events."""
         ops = self.host.trace.ops
-        return ops.types.contain(pattern).take(ops.host.op)
+        return by_block(ops.types.contain(pattern).take, ops.host.op)
