@@ -2,15 +2,14 @@
 
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.inputs import large
 from benchmarks.interactions import painted, time_interactions, visit
-from benchmarks.target import Row, at_most, print_rows
+from benchmarks.target import Row, at_most, print_rows, seconds
 from tests.support.browser import chromium
 from tests.support.notebook import open_in_lab
 from tests.support.servers import jupyter_server
@@ -20,12 +19,6 @@ from tfprof_widgets.views.tabs import TABS
 
 _VIEWPORT = {"width": 1600, "height": 1000}
 _WARMED_UP = "__import__('tfprof_widgets').recording.warm_up._process.wait()"
-
-
-def _seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def _worst(shape: str, figures: dict[str, float]) -> dict[str, float]:
@@ -48,10 +41,10 @@ def _in_jupyterlab(browser: Any, directory: Path, shapes: Sequence[str]) -> list
             notebook = open_in_lab(page, jupyter, "%load_ext tfprof", cell, cell)
             notebook.start(0)
             notebook.evaluate(_WARMED_UP)
-            first_s[shape] = _seconds(partial(run, notebook, 1))
-            later_s[shape] = _seconds(partial(run, notebook, 2))
+            first_s[shape] = seconds(partial(run, notebook, 1))
+            later_s[shape] = seconds(partial(run, notebook, 2))
             output = notebook.output(2)
-            tabs_s |= _worst(shape, {tab: _seconds(partial(visit, output, tab)) for tab in list(TABS)[1:]})
+            tabs_s |= _worst(shape, {tab: seconds(partial(visit, output, tab)) for tab in list(TABS)[1:]})
             jupyter.shut_down_kernels(page)
             page.close()
     return [
@@ -74,12 +67,12 @@ def _in_reports(browser: Any, directory: Path, shapes: Sequence[str]) -> list[Ro
 
     small = load(DEMO).export_html(directory / "small.html")
     page = browser.new_page(viewport=_VIEWPORT)
-    small_s = _seconds(partial(paint, page, small))
+    small_s = seconds(partial(paint, page, small))
     for shape in shapes:
         page.close()
         page, path = browser.new_page(viewport=_VIEWPORT), directory / "large.html"
-        written_s[shape] = _seconds(partial(write, large(shape), path))
-        painted_s[shape] = _seconds(partial(paint, page, path))
+        written_s[shape] = seconds(partial(write, large(shape), path))
+        painted_s[shape] = seconds(partial(paint, page, path))
         actions_ms |= _worst(shape, time_interactions(page))
     return [
         at_most("A sort, filter, hover, zoom or frame of the trace, 100 MB: the slowest", 50, "ms", actions_ms),

@@ -2,26 +2,20 @@
 
 import multiprocessing
 import sys
-import time
 import tracemalloc
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import pandas as pd
 
 from benchmarks.inputs import large
-from benchmarks.target import Row, at_most, print_rows
-from tfprof_widgets import Profile, load
+from benchmarks.target import Row, at_most, print_rows, seconds
+from tfprof_widgets import load
 from tfprof_widgets.profile import TABLES
 
 _LIMIT_S = 0.3
 _MOST_GROWTH = 12
 _TIMES = "\N{MULTIPLICATION SIGN}"
-
-
-def _seconds(table: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    table()
-    return time.perf_counter() - began
 
 
 def _peak_mb(table: Callable[[], object]) -> float:
@@ -30,15 +24,15 @@ def _peak_mb(table: Callable[[], object]) -> float:
     return tracemalloc.get_traced_memory()[1] / 1e6
 
 
-def _as_first_question(cost: Callable[[Callable[[], object]], float], profile: Profile, table: str) -> float:
-    """In a fork of this process, so that no table finds work that another has done."""
+def in_a_fork(cost: Callable[[], float]) -> float:
+    """So that no question finds work that another has done."""
     fork = multiprocessing.get_context("fork")
     result = fork.Value("d")
-    process = fork.Process(target=lambda: setattr(result, "value", cost(getattr(profile, table))))
+    process = fork.Process(target=lambda: setattr(result, "value", cost()))
     process.start()
     process.join()
     if process.exitcode:
-        raise RuntimeError(f"{table}() failed")
+        raise RuntimeError(f"{cost} failed")
     return float(result.value)
 
 
@@ -50,8 +44,8 @@ def costs(shape: str) -> pd.DataFrame:
     columns = {}
     for size, tenth in (("tenth", True), ("whole", False)):
         profile = load(large(shape, tenth))
-        columns[f"{size}_s"] = [_as_first_question(_seconds, profile, table) for table in TABLES]
-        columns[f"{size}_mb"] = [_as_first_question(_peak_mb, profile, table) for table in TABLES]
+        columns[f"{size}_s"] = [in_a_fork(partial(seconds, getattr(profile, table))) for table in TABLES]
+        columns[f"{size}_mb"] = [in_a_fork(partial(_peak_mb, getattr(profile, table))) for table in TABLES]
     return pd.DataFrame(columns, index=TABLES)
 
 
@@ -62,8 +56,8 @@ def measure(shapes: Sequence[str] = ("cpu", "gpu", "tpu", "names")) -> list[Row]
     def worst(figures: Callable[[pd.DataFrame], "pd.Series[float]"]) -> dict[str, float]:
         return {f"{shape}: `{figures(each).idxmax()}`": figures(each).max() for shape, each in by_shape.items()}
 
-    seconds = pd.concat(by_shape)["whole_s"]
-    within = f"{(seconds <= _LIMIT_S).sum()} of {len(seconds)} are within it"
+    times_s = pd.concat(by_shape)["whole_s"]
+    within = f"{(times_s <= _LIMIT_S).sum()} of {len(times_s)} are within it"
     return [
         at_most(
             f"The slowest table on a loaded 100 MB profile ({within})", _LIMIT_S, "s", worst(lambda each: each.whole_s)

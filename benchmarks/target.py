@@ -1,6 +1,7 @@
 """A row of the table of speed targets."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 
@@ -9,6 +10,12 @@ class Row(NamedTuple):
     target: str
     measured: str
     met: bool
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
 
 
 def at_most(what: str, limit: float, unit: str, measured: dict[str, float]) -> Row:

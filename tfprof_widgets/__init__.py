@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tfprof_widgets.collector import collector_paused
+
 if TYPE_CHECKING:
     from tfprof_widgets.comparison import Comparison, compare
     from tfprof_widgets.comparison.widget import ComparisonWidget
@@ -68,7 +70,8 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'widgets')}"), name)
+    with collector_paused():
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'widgets')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,8 +1,7 @@
 """Names for the kinds of NumPy column that every stage passes around, and how loops over them run."""
 
-import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -46,18 +45,6 @@ def inlined(function: _Function) -> _Function:
     """A part of `compiled` loops, which Python cannot call. It allocates nothing, and so counts no references."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
     return cast(_Function, _jit(**options)(function))
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """While an object is made for each of many names, the collector would search them all again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def blocks(first: int, stop: int, scale: int = 1) -> list[slice]:

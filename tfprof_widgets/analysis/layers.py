@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.op_stats import IDLE
-from tfprof_widgets.arrays import Ints, Mask, collector_paused, sums_by
+from tfprof_widgets.arrays import Ints, Mask, sums_by
+from tfprof_widgets.collector import collector_paused
 from tfprof_widgets.model import scopes
 from tfprof_widgets.model.op_names import DATASET_TYPE, UNKNOWN_TYPE
 from tfprof_widgets.model.scopes import BACKWARD, FORWARD, OPTIMIZER, OTHER

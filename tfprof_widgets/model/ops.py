@@ -14,9 +14,9 @@ from tfprof_widgets.arrays import (
     Picoseconds,
     Rows,
     by_block,
-    collector_paused,
     united,
 )
+from tfprof_widgets.collector import collector_paused
 from tfprof_widgets.model import pytorch
 from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.op_names import EAGER_PREFIX, UNKNOWN_TYPE, Op, is_function, parse_op

@@ -17,6 +17,8 @@ KIND, VALUE, VALUE_END = range(3)
 """The columns of a block of found stats."""
 
 _METADATA_STAT, _PLANE_STAT = wire.tag(5), wire.tag(6)
+_USUAL_STATS = 12
+"""That one event has at most."""
 _NO_LISTING = np.empty((0, 2), np.int64)
 
 
@@ -77,19 +79,22 @@ class Plane:
     def all_stats(self, positions: Ints, names: Ints) -> tuple[Ints, Ints, Ints]:
         """For each stat of these events or of their names: its event, its index in `stat_names`, and what was found."""
         carriers = np.flatnonzero(np.isin(names, self.stats_of_names[:, 0]))
+        own, own_found = self._list(positions, wire.EVENT_STAT)
+        if not len(carriers):
+            return own[:, 0], own[:, 1], own_found
         inherited, inherited_found = self._list(self.name_positions[names[carriers]], _METADATA_STAT)
         inherited[:, 0] = carriers[inherited[:, 0]]
-        own, own_found = self._list(positions, wire.EVENT_STAT)
         listing = np.concatenate([inherited, own])
         order = np.argsort(listing[:, 0], kind="stable")
         return listing[order, 0], listing[order, 1], np.concatenate([inherited_found, own_found])[order]
 
     def _list(self, positions: Ints, stat_tag: int) -> tuple[Ints, Ints]:
         one_slot = np.zeros(len(self.stat_names), np.int8)
-        count = self._decode(positions, stat_tag, one_slot, _NO_LISTING, no_stats(1, 0))
-        listing, found = np.empty((count, 2), np.int64), no_stats(1, count)
-        self._decode(positions, stat_tag, one_slot, listing, found)
-        return listing, found[0]
+        room, count = 0, _USUAL_STATS * len(positions) + 1
+        while count > room:
+            room, listing, found = count, np.empty((count, 2), np.int64), np.empty((1, count, 3), np.int64)
+            count = self._decode(positions, stat_tag, one_slot, listing, found)
+        return listing[:count], found[0, :count]
 
     def _decode(self, positions: Ints, stat_tag: int, slots: Ints, listing: Ints, found: Ints, most: int = 0) -> int:
         view = np.frombuffer(self.data, np.uint8)

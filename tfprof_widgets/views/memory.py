@@ -141,19 +141,20 @@ def _history(profile: Profile, memory: pd.Series[Any]) -> list[Block]:
 def _explorer(profile: Profile, memory: pd.Series[Any]) -> Block:
     """Every event and every block's lifetime travels, so that zooming and "what was live here" need no kernel."""
     name, host = memory["memory"], memory["host"]
-    allocator, timeline = profile.allocator(name, host), profile.memory_timeline(name, host)
-    events, failed_at_ms = allocator.events, allocator.failed_at_ms
+    allocator = profile.allocator(name, host)
+    events = allocator.events.assign(time_ms=allocator.events["time_ms"] + profile.offset_ms(host))
+    failed_at_ms, prominence = allocator.failed_at_ms, charts.prominence(events)
     kinds = allocator.blocks.assign(count=0, total_bytes=0)
     return {
         "type": "memory",
-        "chart": blocks.chart(profile.plot.memory(name, host), "Memory over time"),
-        "unitBytes": charts.unit_of(timeline)[0],
+        "chart": blocks.chart(charts.memory_figure(events, prominence, profile.steps(host)), "Memory over time"),
+        "unitBytes": charts.unit_of(events)[0],
         "mostPoints": charts.MOST_POINTS,
         "events": {
-            "time": timeline["time_ms"].to_numpy(float),
+            "time": events["time_ms"].to_numpy(float),
             **{key: Deltas(events[f"{key}_bytes"].fillna(0).to_numpy(float)) for key in ("stack", "heap", "free")},
             "fragmentation": events["fragmentation_pct"].to_numpy(np.float32),
-            "prominence": charts.prominence(timeline),
+            "prominence": prominence,
             "step": Deltas(events["step"].to_numpy(np.int32)),
             "block": events["block"].to_numpy(np.int32),
             # How many events later an allocation is freed; 0 marks a deallocation.

@@ -78,7 +78,8 @@ class Plots:
 
     def memory(self, memory: str | None = None, host: str | None = None) -> go.Figure:
         """One memory over time. A long timeline is thinned, keeping its peaks and troughs."""
-        return memory_chart.memory_figure(self._profile.memory_timeline(memory, host), self._profile.steps(host))
+        timeline = self._profile.memory_timeline(memory, host)
+        return memory_chart.memory_figure(timeline, memory_chart.prominence(timeline), self._profile.steps(host))
 
     def pod(self, step: int = 0, host: str | None = None) -> go.Figure:
         """Each worker's time by category in one step."""

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 Packet = tuple[str, dict[str, Any], bytes]
 """A request's name and parameters, and its answer."""
 
-_LEVEL = 4
+_LEVEL = 2
+"""Of compression. Level 4 takes twice as long, and saves 5%."""
 _SAMPLE_EVENTS = 100_000
 _SUMMARY_BYTES_PER_SLICE = 12
 _FEWEST_SUMMARY_SLICES = 2000

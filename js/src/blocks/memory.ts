@@ -164,7 +164,8 @@ function describe({ events, blocks }: Memory, at: number): (Node | string)[] {
 
 function liveBlocks({ events, blocks, heapBefore, earlier }: Memory, moment: number): Table {
   const counts = new Float64Array(blocks.rows);
-  for (let at = 0; at <= moment; at++) if (at + events.lasts[at] > moment) counts[events.block[at]]++;
+  const { lasts, block } = events;
+  for (let at = 0; at <= moment; at++) if (at + lasts[at] > moment) counts[block[at]]++;
   const totals = counts.map((count, block) => count * Number(blocks.data.allocation_bytes[block]));
   const rest = (events.heap[moment] ?? heapBefore) - totals.reduce((sum, total) => sum + total, 0);
   // Block -1 is what the capture never saw allocated.

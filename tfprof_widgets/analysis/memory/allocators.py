@@ -54,7 +54,7 @@ class Allocator:
 
 def in_use_bytes(states: pd.DataFrame) -> Ints:
     """Only TensorFlow's allocators have a stack."""
-    return (states["heap_bytes"] + states["stack_bytes"].fillna(0)).to_numpy(np.int64)
+    return states["heap_bytes"].to_numpy(np.int64) + states["stack_bytes"].to_numpy(np.int64, na_value=0)
 
 
 def find_allocators(host: Host, summary: HostSummary) -> list[Allocator]:

@@ -27,13 +27,15 @@ class Slices(NamedTuple):
     step: Ints
 
     def take(self, chosen: np.ndarray) -> "Slices":
-        return Slices(*(column[chosen] for column in self))
+        places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Slices(*(column.take(places) for column in self))
 
     def merged(self) -> "Slices":
         """Neighbours with one label in one step become one slice. Label -1 separates, and is dropped."""
         firsts = np.flatnonzero(run_starts(self.label, self.step))
-        runs = self.take(firsts)._replace(end_ps=np.maximum.reduceat(self.end_ps, firsts))
-        return runs.take(runs.label >= 0)
+        is_kept = self.label.take(firsts) >= 0
+        end_ps, firsts = np.maximum.reduceat(self.end_ps, firsts).compress(is_kept), firsts.compress(is_kept)
+        return Slices(self.start_ps.take(firsts), end_ps, self.label.take(firsts), self.step.take(firsts))
 
 
 def host_tracks(host: Host, labels: LabelMaker) -> Iterator[tuple[str, Slices]]:
@@ -43,12 +45,12 @@ def host_tracks(host: Host, labels: LabelMaker) -> Iterator[tuple[str, Slices]]:
 
     changes_ps, activities = host.activities.changes()
     edges_ps = united(changes_ps, start_ps, end_ps, np.array([0, host.trace.end_ps]))
-    activity = np.append(len(Activity) - 1, activities)[np.searchsorted(changes_ps, edges_ps[:-1], "right")]
+    activity = np.append(np.uint8(len(Activity) - 1), activities)[np.searchsorted(changes_ps, edges_ps[:-1], "right")]
     codes = labels.add([each.label for each in CATEGORIES], side="category", tone=[each.key for each in CATEGORIES])
     code_of = {each: code for category, code in zip(CATEGORIES, codes, strict=True) for each in category.activities}
     step = window_at(start_ps, end_ps - 1, edges_ps[:-1])
-    pieces = Slices(edges_ps[:-1], edges_ps[1:], np.array([code_of[each] for each in Activity])[activity], step)
-    yield STEP_TIME, pieces.take((step >= 0) | table.empty).merged()
+    label = np.where((step >= 0) | table.empty, np.array([code_of[each] for each in Activity], np.int32)[activity], -1)
+    yield STEP_TIME, Slices(edges_ps[:-1], edges_ps[1:], label, step).merged()
 
 
 def _step_labels(steps: pd.DataFrame, labels: LabelMaker) -> Ints:

@@ -10,7 +10,7 @@ from tfprof_widgets.analysis.memory.allocators import in_use_bytes
 from tfprof_widgets.arrays import Bytes
 from tfprof_widgets.views.style import GRID_COLOR, new_figure
 
-MOST_POINTS = 3000
+MOST_POINTS = 2000
 _MOST_STEP_LINES = 150
 _HEADROOM = 1.2
 _BANDS = {
@@ -42,11 +42,13 @@ def unit_of(timeline: pd.DataFrame) -> tuple[int, str]:
     return (2**30, "GiB") if in_use >= 2**30 else (2**20, "MiB") if in_use >= 2**20 else (2**10, "KiB")
 
 
-def memory_figure(timeline: pd.DataFrame, steps: pd.DataFrame) -> go.Figure:
-    """The traces are the three bands, then fragmentation. The axis fits what is in use, not the capacity."""
+def memory_figure(timeline: pd.DataFrame, levels: Bytes, steps: pd.DataFrame) -> go.Figure:
+    """`levels` is the `prominence`. The traces are the three bands, then fragmentation.
+
+    The axis fits what is in use, not the capacity.
+    """
     unit_bytes, unit = unit_of(timeline)
-    levels = prominence(timeline)
-    shown = timeline[levels > np.sort(levels)[-MOST_POINTS]] if len(timeline) > MOST_POINTS else timeline
+    shown = timeline[levels > np.sort(levels, kind="stable")[-MOST_POINTS]] if len(timeline) > MOST_POINTS else timeline
     x = shown["time_ms"].to_numpy(float)
     traces: list[Any] = [
         go.Scatter(
@@ -89,7 +91,7 @@ def memory_figure(timeline: pd.DataFrame, steps: pd.DataFrame) -> go.Figure:
     )
     in_use = in_use_bytes(timeline) / unit_bytes if len(x) else np.ones(1)
     has_capacity = timeline["free_bytes"].notna().any()
-    capacity = timeline[list(_BANDS)].sum(axis=1).max() / unit_bytes if has_capacity else np.inf
+    capacity = (in_use + timeline["free_bytes"] / unit_bytes).max() if has_capacity else np.inf
     return new_figure(
         traces,
         340,
