@@ -245,6 +245,36 @@ def test_a_pipeline_that_nothing_waits_for_can_take_the_cores(tmp_path, op, busy
     assert loop(body, 40).load(tmp_path).findings()[["kind", "severity"]].to_numpy().tolist() == expected
 
 
+@pytest.mark.parametrize(("pipeline_ms", "subject"), [(9, "Map"), (2, "input pipeline")])
+def test_a_pipeline_under_the_threshold_is_named_if_it_is_most_of_the_wait(tmp_path, pipeline_ms, subject):
+    def body(capture, at_ms, step):
+        capture.thread().fetch(at_ms, 12)
+        capture.thread().add("Iterator::Root", at_ms, pipeline_ms, id=1)
+        capture.thread().add("Iterator::Root::Map", at_ms, pipeline_ms, id=2, parent_id=1)
+        capture.thread().add("a/MatMul:MatMul", at_ms + 12, 88)
+
+    assert first(loop(body, 100), tmp_path, "kind", "subject") == ["input", subject]
+
+
+def test_a_quick_pipeline_does_not_cap_the_gain_of_uneven_steps():
+    profile = shared_profile("retracing")
+    finding = profile.findings().iloc[0]
+    assert profile.data_bottlenecks().loc[0, "shortest_step_ms"] < 1
+    assert finding["gain_pct"] == pytest.approx(finding["share_pct"], abs=5)
+
+
+@pytest.mark.parametrize(("untraced", "expected"), [((), 0), ((9,), 0), ((7, 8, 9), 1), ((2, 8, 9), 0)])
+def test_a_device_that_stops_recording_is_noticed(tmp_path, untraced, expected):
+    def body(capture, at_ms, step):
+        if step in untraced:
+            capture.thread().add("cuLaunchKernel", at_ms, 0.01, correlation_id=1000 + step)
+        else:
+            launch(capture, at_ms, "sgemm", at_ms + 1, 9)
+
+    messages = loop(body, 10).load(tmp_path).findings()["message"]
+    assert messages.str.contains("steps launched work, but the device recorded none").sum() == expected
+
+
 def test_ending_an_iterator_is_not_the_programs_python():
     profile = load(DEMO)
     assert profile.capture_time().set_index("part")["time_ms"]["between_epochs"] > 800

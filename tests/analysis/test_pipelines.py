@@ -144,5 +144,5 @@ def test_a_gain_ends_where_the_pipeline_would_set_the_pace(runs):
     profile, _ = runs["hidden_behind_prefetch"]
     finding = profile.findings().iloc[0]
     assert finding["kind"] == "python"
-    assert finding["gain_ms"] == profile.data_bottlenecks().loc[0, "headroom_ms"]
+    assert finding["predicted_step_ms"] == pytest.approx(profile.data_bottlenecks().loc[0, "shortest_step_ms"])
     assert finding["gain_pct"] < 0.8 * finding["share_pct"]

@@ -99,3 +99,9 @@ def test_everything_adds_up(name):
     assert categories.sum(axis=1).tolist() == pytest.approx(steps["step_ms"].tolist())
     assert profile.capture_time()["time_ms"].sum() == pytest.approx(figures(profile)["capture_ms"])
     assert ops.groupby("side")["cumulative_pct"].last().tolist() == pytest.approx([100] * ops["side"].nunique())
+
+
+def test_a_null_pointer_is_no_ops_name():
+    blocks = shared_profile("jax-rocm-conv-dotted-host").memory_breakdown()
+    assert blocks["op"].dropna().tolist() == ["allocated before the capture"]
+    assert blocks["region"].isna().all()

@@ -23,6 +23,12 @@ def test_summary_in_a_process_without_tensorflow_or_protobuf():
     ).stdout
     for part in ("input-bound", "Mean step time", "steady training steps", "Whole capture", "DecodeJpeg"):
         assert part in output
+    assert "Step time" not in output.splitlines(), "a chart leaves no empty heading"
+
+
+def test_without_a_command_it_lists_them(capsys):
+    assert main([]) == 2
+    assert {"summary", "report", "compare", "doctor"} <= set("".join(capsys.readouterr()).split())
 
 
 @pytest.mark.parametrize("table", TABLES)

@@ -79,12 +79,12 @@ def test_the_overview_does_not_read_every_host_again(run, expected, read_here, m
 
 def test_what_is_kept_of_a_host_does_not_grow_with_its_events(tmp_path):
     def kept_bytes(scale):
-        path = gpu_host(8, 10 * scale, names=10, batch=4 * scale).save(tmp_path, "host")
+        path = gpu_host(8, 10 * scale, names=9, batch=4 * scale).save(tmp_path, "host")
         answers = reading.Reading(find_runs(path)[0].files[0]).digest().answers
         assert list(answers) == list(QUESTIONS)
         return len(pickle.dumps(answers))
 
-    assert kept_bytes(20) < 1.1 * kept_bytes(1)
+    assert kept_bytes(20) < 1.05 * kept_bytes(1)
 
 
 def test_a_question_that_fails_spares_the_others(run, monkeypatch):

@@ -61,7 +61,7 @@ class ComparisonWidget(FrontEnd):
         return f"<{type(self).__name__} of {self._comparison or 'nothing: it is closed'}>"
 
     def _digest(self) -> Digest | None:
-        return self._comparison and digest(self._comparison)
+        return digest(self._comparison) if self._comparison else None
 
     def _answer(self, name: str, parameters: dict[str, Any], progress: Progress) -> Block:
         return tabs.answer(self.comparison, name)

@@ -95,9 +95,11 @@ class _Linker:
             return combined(*events.integer_columns(own, rows, missing=0))
 
         matcher = Matcher(producers, by_block(partial(keys, own=stats), producers), events.start_ps.take(producers))
-        self.link[consumers] = by_block(
-            lambda rows: matcher.find(keys(rows, their_stats or stats), events.start_ps.take(rows)), consumers
-        )
+
+        def producers_of(rows: Rows) -> Ints:
+            return matcher.find(keys(rows, their_stats or stats), events.start_ps.take(rows))
+
+        self.link[consumers] = by_block(producers_of, consumers)
 
     def _having(self, stat: str, bookkeeping: bool = False) -> Rows:
         if not self.events.any_has(stat):

@@ -126,7 +126,7 @@ class Events:
         names, used = self.name.take(rows), np.zeros(len(self.names), bool)
         for block in blocks(0, len(names)):
             used.put(names[block], True)
-        table = np.zeros(len(used), dtype)
+        table: NDArray[Any] = np.zeros(len(used), dtype)
         table[used] = np.fromiter(map(function, compress(self.names, used.tobytes())), dtype)
         return by_block(table.take, names)
 

@@ -1,39 +1,56 @@
 """A run in the Trace Event Format, which Perfetto and chrome://tracing open."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import count, pairwise, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, islice, repeat
 
 import msgspec
 import numpy as np
 
 from tfprof_widgets.analysis.trace.timeline import Timeline
-from tfprof_widgets.arrays import Ints
+from tfprof_widgets.arrays import PS_PER_US, Ints
 from tfprof_widgets.read.json_trace.exported import HEADER_KEY, ExportedHost, describe_host
 from tfprof_widgets.views.trace import stat_text
 
-_BATCH = 65_536
+_BATCH = 16_384
+
+
+class _Record(msgspec.Struct, tag_field="ph", gc=False):
+    pid: int
+    tid: int
+
+
+class _Slice(_Record, tag="X"):
+    name: str
+    ts: float
+    dur: float
+    args: dict[str, str]
+
+
+class _Departure(_Record, tag="s"):
+    id: int
+    ts: float
+    cat: str = "link"
+    name: str = "link"
+
+
+class _Arrival(_Departure, tag="f"):
+    bp: str = "e"
 
 
 def chrome_trace(timelines: Iterable[Timeline]) -> Iterator[str]:
-    """The JSON, in parts."""
-    numbers = count(1)
+    """The JSON, in parts, with a record on each line."""
+    numbers, encoder = count(1), msgspec.json.Encoder()
     yield '{"displayTimeUnit":"ns","traceEvents":['
     separator = "\n"
     described = []
     for timeline in timelines:
         host = _Host(timeline, numbers)
-        for records in host.records():
-            if records:
-                yield separator + ",\n".join(records)
-                separator = ",\n"
+        for records in filter(None, host.records()):
+            yield separator + encoder.encode_lines(records)[:-1].replace(b"\n", b",\n").decode()
+            separator = ",\n"
         described.append(host.description())
-    yield f'\n],"{HEADER_KEY}":{msgspec.json.encode(described).decode()}}}\n'
-
-
-def _microseconds(time_ps: int) -> str:
-    return f"{time_ps / 1e6:.6f}"
+    yield f'\n],"{HEADER_KEY}":{encoder.encode(described).decode()}}}\n'
 
 
 class _Host:
@@ -41,33 +58,34 @@ class _Host:
         self.timeline, self.numbers = timeline, numbers
         self.place = np.zeros(len(timeline.stack), np.int64)
         self.place[timeline.ids] = np.arange(len(timeline.ids))
-        self.threads: list[str] = []
         self.tids: dict[int, list[int]] = defaultdict(list)
         """By the first id of each track."""
-        self.thread = np.empty(len(timeline.ids), np.int64)
+        self.thread = np.empty((2, len(timeline.ids)), np.int64)
+        """The pid and the tid of each place."""
 
-    def records(self) -> Iterator[list[str]]:
+    def records(self) -> Iterator[Sequence[object]]:
         yield list(self._name_threads())
-        names = [json.dumps(name) for name in self.timeline.labels.name]
+        names = np.array(self.timeline.labels.name, object)
         ids = np.sort(self.timeline.ids).astype(np.int64)
         for first in range(0, len(ids), _BATCH):
-            yield self._slices(ids[first : first + _BATCH], names)
+            batch = ids[first : first + _BATCH]
+            yield self._slices(batch, names[self.timeline.label_of(self.place[batch])].tolist())
         causes, effects = self.timeline.links
         for first in range(0, len(causes), _BATCH):
-            yield self._flows(causes[first : first + _BATCH], effects[first : first + _BATCH])
+            yield self._flows(self.place[causes[first : first + _BATCH]], self.place[effects[first : first + _BATCH]])
 
     def description(self) -> ExportedHost:
         host = self.timeline.host
         return describe_host(host.name, host.trace.events, self.timeline.offset_ps, self.tids)
 
-    def _name_threads(self) -> Iterator[str]:
+    def _name_threads(self) -> Iterator[dict[str, object]]:
         """A thread's slices must nest, so those that overlap without nesting go on threads of their own."""
         timeline = self.timeline
         processes: dict[str, int] = {}
 
-        def describe(kind: str, where: str, name: str, order: int) -> Iterator[str]:
-            yield f'{{"ph":"M",{where},"name":"{kind}_name","args":{{"name":{json.dumps(name)}}}}}'
-            yield f'{{"ph":"M",{where},"name":"{kind}_sort_index","args":{{"sort_index":{order}}}}}'
+        def describe(kind: str, name: str, order: int, **where: int) -> Iterator[dict[str, object]]:
+            yield {"ph": "M", **where, "name": f"{kind}_name", "args": {"name": name}}
+            yield {"ph": "M", **where, "name": f"{kind}_sort_index", "args": {"sort_index": order}}
 
         threads: dict[tuple[int, int], int] = {}
         nested = np.zeros(len(timeline.stack) + 1, np.int64)  # by id: its depth + 1, if all above it nest
@@ -75,59 +93,37 @@ class _Host:
             track, ids = timeline.tracks[number], timeline.ids[first:stop]
             if track.section not in processes:
                 pid = processes[track.section] = next(self.numbers)
-                yield from describe("process", f'"pid":{pid}', f"{timeline.host.name} {track.section}".strip(), pid)
+                yield from describe("process", f"{timeline.host.name} {track.section}".strip(), pid, pid=pid)
+            pid = self.thread[0, first:stop] = processes[track.section]
             fits = nested[timeline.parent[ids]] == depth
             nested[ids[fits]] = depth + 1
             fits |= timeline.start_ps[first:stop] == timeline.end_ps[first:stop]
             for overflow, chosen in ((0, fits), (depth + 1, ~fits)):
                 if chosen.any() and (number, overflow) not in threads:
-                    tid, threads[number, overflow] = next(self.numbers), len(self.threads)
+                    tid = threads[number, overflow] = next(self.numbers)
                     self.tids[track.ids.start].append(tid)
-                    self.threads.append(f'"pid":{processes[track.section]},"tid":{tid}')
-                    yield from describe("thread", self.threads[-1], track.name, tid)
-                self.thread[first:stop][chosen] = threads.get((number, overflow), 0)
+                    yield from describe("thread", track.name, tid, pid=pid, tid=tid)
+                self.thread[1, first:stop][chosen] = threads.get((number, overflow), 0)
 
-    def _slices(self, ids: Ints, names: list[str]) -> list[str]:
-        timeline, places = self.timeline, self.place[ids]
-        events = timeline.host.trace.events
-        stats = events.all_stats(ids[ids < len(events)])
-        keys, values = (
-            [json.dumps(name) for name in stats.names],
-            [json.dumps(stat_text(value)) for value in stats.values],
-        )
-        pairs = [
-            f"{keys[name]}:{values[value]}"
-            for name, value in zip(stats.name.tolist(), stats.value.tolist(), strict=True)
-        ]
-        arguments: Iterable[str] = (
-            ",".join(pairs[a:b]) for a, b in pairwise(np.searchsorted(stats.owner, np.arange(len(ids) + 1)).tolist())
-        )
-        arguments = self._with_long_names(ids, places, arguments)
-        columns = self.thread[places], timeline.label_of(places), timeline.start_ps[places], timeline.end_ps[places]
-        return [
-            f'{{"ph":"X",{self.threads[thread]},"name":{names[label]},"ts":{_microseconds(start_ps)},'
-            f'"dur":{_microseconds(end_ps - start_ps)},"args":{{{own}}}}}'
-            for thread, label, start_ps, end_ps, own in zip(
-                *(column.tolist() for column in columns), arguments, strict=True
-            )
-        ]
+    def _slices(self, ids: Ints, names: list[str]) -> list[_Slice]:
+        timeline, places, events = self.timeline, self.place[ids], self.timeline.host.trace.events
+        rows = ids[ids < len(events)]
+        stats = events.all_stats(rows)
+        keys = np.array(stats.names, object)[stats.name]
+        values = np.array(list(map(stat_text, stats.values)), object)[stats.value]
+        pairs = zip(keys.tolist(), values.tolist(), strict=True)
+        arguments = list(map(dict, map(islice, repeat(pairs), np.bincount(stats.owner, minlength=len(ids)).tolist())))
+        for own, shown, name in zip(arguments, names, events.names_of(rows).tolist(), strict=False):
+            if name != shown:  # as TensorFlow's own JSON does
+                own.setdefault("long_name", name)
+        start_ps, end_ps = timeline.start_ps[places], timeline.end_ps[places]
+        starts_us, durations_us = (start_ps / PS_PER_US).tolist(), ((end_ps - start_ps) / PS_PER_US).tolist()
+        return list(map(_Slice, *self.thread[:, places].tolist(), names, starts_us, durations_us, arguments))
 
-    def _with_long_names(self, ids: Ints, places: Ints, arguments: Iterable[str]) -> Iterator[str]:
-        """As TensorFlow's own JSON does, for an event that is shown under another name."""
-        timeline, events = self.timeline, self.timeline.host.trace.events
-        names = events.names_of(ids[ids < len(events)]).tolist()
-        for name, label, own in zip_longest(names, timeline.label_of(places).tolist(), arguments):
-            is_renamed = name is not None and name != timeline.labels.name[label]
-            yield f'"long_name":{json.dumps(name)}{"," * bool(own)}{own}' if is_renamed else own
-
-    def _flows(self, causes: Ints, effects: Ints) -> list[str]:
+    def _flows(self, causes: Ints, effects: Ints) -> list[_Departure]:
         start_ps, end_ps = self.timeline.start_ps, self.timeline.end_ps
-        records = []
-        for cause, effect in zip(self.place[causes].tolist(), self.place[effects].tolist(), strict=True):
-            shared = f'"cat":"link","name":"link","id":{next(self.numbers)}'
-            arrival_ps = min(max(start_ps[effect], start_ps[cause]), end_ps[effect])  # a flow cannot run backwards
-            records += [
-                f'{{"ph":"s",{shared},{self.threads[self.thread[cause]]},"ts":{_microseconds(start_ps[cause])}}}',
-                f'{{"ph":"f","bp":"e",{shared},{self.threads[self.thread[effect]]},"ts":{_microseconds(arrival_ps)}}}',
-            ]
-        return records
+        numbers = list(islice(self.numbers, len(causes)))
+        arrival_ps = np.clip(start_ps[causes], start_ps[effects], end_ps[effects])  # a flow cannot run backwards
+        departures = map(_Departure, *self.thread[:, causes].tolist(), numbers, (start_ps[causes] / PS_PER_US).tolist())
+        arrivals = map(_Arrival, *self.thread[:, effects].tolist(), numbers, (arrival_ps / PS_PER_US).tolist())
+        return [end for ends in zip(departures, arrivals, strict=True) for end in ends]

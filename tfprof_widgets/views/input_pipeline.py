@@ -83,7 +83,7 @@ def _verdict(summary: pd.DataFrame, ops: pd.DataFrame) -> Block:
         message = f"The run is input-bound: {waited}.{largest}"
         return blocks.verdict("input", message, fix or "Find the stage that it waits for.", link)
     if (ops["category"] == ENQUEUING).all() and not value["waited_pct"] > 0:
-        return blocks.verdict("other", "No wait for input was recorded, but neither was an input pipeline.")
+        return blocks.verdict("other", "The capture shows no input pipeline, so a wait for data cannot be seen.")
     copies = value["input_pct"] - value["waited_pct"]
     copying = f" Copying batches to the device takes {share(copies, 0)}." if copies >= 5 else ""
     return blocks.verdict("compute", f"The pipeline keeps up: {waited}.{copying}")

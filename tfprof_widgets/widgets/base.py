@@ -97,7 +97,7 @@ class ProfileWidget(FrontEnd):
         return f"<{type(self).__name__} of {self._profile or nothing}>"
 
     def _digest(self) -> Summary | None:
-        return self._profile and Summary(self._profile, self.host)
+        return Summary(self._profile, self.host) if self._profile else None
 
     @traitlets.validate("tab")
     def _check_tab(self, proposal: Any) -> Any:

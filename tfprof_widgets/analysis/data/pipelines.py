@@ -51,7 +51,7 @@ _BOTTLENECK_COLUMNS = [
         "long_name",
         "stage_pct",
     ),
-    *("heaviest_op", "headroom_ms", "fix"),
+    *("heaviest_op", "headroom_ms", "shortest_step_ms", "fix"),
 ]
 
 
@@ -126,6 +126,7 @@ def _bottleneck(host: HostSummary, tables: DataTables, pipeline: dict[Any, Any],
         else _headroom_ms(
             tables.roots[tables.roots["pipeline"] == pipeline["pipeline"]], tables.nodes.loc[nodes.index]
         ),
+        "shortest_step_ms": np.nan if input_bound else _busiest_thread_ms(nodes),
         "fix": fix if input_bound else "",
     }
 
@@ -141,7 +142,16 @@ def _cores_are_full(host: HostSummary, nodes: pd.DataFrame) -> bool:
 
 
 def _headroom_ms(calls: pd.DataFrame, nodes: pd.DataFrame) -> float:
-    """How much longer a batch could take to make before training waits. Only a buffer gives any."""
+    """How much longer a batch could take to make before training waits."""
+    counted = calls[calls["counts"]]
+    if len(counted) < 2:
+        return np.nan
+    cycle_ms = counted["start_ps"].sort_values().diff().median() / PS_PER_MS
+    return float(np.maximum(cycle_ms - _busiest_thread_ms(nodes) / len(counted), 0))
+
+
+def _busiest_thread_ms(nodes: pd.DataFrame) -> float:
+    """Of the threads that work ahead of training, which only a buffer has."""
     thread_ms: dict[int, float] = {}
     for node, (parent, stage, work_ms) in zip(
         nodes.index, nodes[["parent", "stage", "work_ms"]].itertuples(index=False), strict=True
@@ -155,11 +165,7 @@ def _headroom_ms(calls: pd.DataFrame, nodes: pd.DataFrame) -> float:
             workers = owner.number("parallelism") if stage.buffers or "Interleave" in owner.iterator else 1
             key = ~node if stage.buffers else buffer
             thread_ms[key] = thread_ms.get(key, 0) + work_ms / max(workers, 1)
-    counted = calls[calls["counts"]]
-    if not thread_ms or len(counted) < 2:
-        return np.nan
-    cycle_ms = counted["start_ps"].sort_values().diff().median() / PS_PER_MS
-    return float(max(cycle_ms - max(thread_ms.values()) / len(counted), 0))
+    return max(thread_ms.values(), default=np.nan)
 
 
 def stages_by_call(tables: DataTables, pipeline: str) -> pd.DataFrame:

@@ -49,6 +49,14 @@ def missing_parts(hosts: Sequence[HostSummary], unreadable: Mapping[str, str]) -
     return [fault for fault in capture_faults(hosts, unreadable) if fault.message.startswith(PARTIAL)]
 
 
+def _last_steps_without_kernels(host: HostSummary) -> int:
+    """A tracer can stop recording and not say so. One such step may only have been cut by the capture's end."""
+    steps = host.steps[host.steps["kernel_launch_ms"] > 0]
+    has_kernels = (steps["device_compute_ms"] + steps["collective_ms"] > 0).to_numpy()
+    untraced = int(has_kernels[::-1].argmax()) if has_kernels.any() else 0
+    return untraced if untraced > 1 and has_kernels[:-untraced].all() else 0
+
+
 def _faults_of(host: HostSummary) -> Iterator[tuple[str, str, str]]:
     reported = [text for text in dict.fromkeys((*host.errors, *host.warnings)) if _NO_GPU not in text]
     unknown = []
@@ -72,6 +80,12 @@ def _faults_of(host: HostSummary) -> Iterator[tuple[str, str, str]]:
     if lacks_planes(host.errors):  # which explains any silence
         return
 
+    if untraced := _last_steps_without_kernels(host):
+        yield (
+            LOW,
+            f"The last {untraced:,} steps launched work, but the device recorded none, so its time is too low.",
+            "Capture fewer steps, and wait for the last one's results before the capture ends.",
+        )
     silent = [device.name for device in host.devices if not device.active]
     if not host.events:
         yield HIGH, "The capture has no events.", "Run the training between the profiler's start and its stop."

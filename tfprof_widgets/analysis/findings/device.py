@@ -31,7 +31,7 @@ def device_faults(evidence: Evidence, late_ms: float, python_ms: float) -> Itera
             exposed_ms,
             remedies.of("collectives", evidence.host.framework),
             subject=_heaviest_communication(evidence, "(?i)reduce|gather|ccl|collective") or "collectives",
-            message=f"Collectives that compute does not hide take {share(share_pct, 0)} {evidence.of_what}.",
+            message=f"Collectives take {share(share_pct, 0)} {evidence.of_what} while nothing computes.",
             tab=POD,
         )
 

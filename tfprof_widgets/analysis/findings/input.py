@@ -80,7 +80,9 @@ def _waiting(evidence: Evidence) -> str:
 def _slow_pipeline(evidence: Evidence, waits: bool, lost_ms: float) -> SlowPipeline | None:
     recurring, pipelines = evidence.headline.recurring, evidence.bottlenecks()
     pipelines = pipelines[pipelines["phase"].isin(recurring["phase"]) | recurring.empty]
-    pipelines = pipelines[pipelines["input_bound"] if waits else pipelines["host"] == evidence.host.name]
+    # The loop's wait may be over the threshold while the pipeline's own part of it is just under.
+    is_waited_for = pipelines["input_bound"] | (pipelines["waited_pct"] >= evidence.share_pct(*WAITING) / 2)
+    pipelines = pipelines[is_waited_for if waits else pipelines["host"] == evidence.host.name]
     if pipelines.empty:
         return None
     worst = pipelines.iloc[0]
@@ -117,15 +119,16 @@ def until_input_bound(fault: Finding, evidence: Evidence) -> Finding:
     if fault.kind == "input" or not fault.predicted_step_ms >= 0:
         return fault
     pipelines = evidence.bottlenecks()
-    headroom_ms = pipelines.loc[pipelines["phase"].isin(evidence.headline.recurring["phase"]), "headroom_ms"].min()
-    if not 0 < headroom_ms < fault.gain_ms:
+    feeding = pipelines[pipelines["phase"].isin(evidence.headline.recurring["phase"])]
+    gain_ms = evidence.step_ms - feeding["shortest_step_ms"].max()
+    if not 0 < gain_ms < fault.gain_ms:
         return fault
-    kept = headroom_ms / fault.gain_ms
+    kept = gain_ms / fault.gain_ms
     return replace(
         fault,
         gain_pct=fault.gain_pct * kept,
-        gain_ms=headroom_ms,
-        predicted_step_ms=evidence.step_ms - headroom_ms,
+        gain_ms=gain_ms,
+        predicted_step_ms=evidence.step_ms - gain_ms,
         epoch_gain_ms=fault.epoch_gain_ms * kept,
         assumption=f"{fault.assumption} The input pipeline then sets the pace.",
     )

@@ -76,6 +76,6 @@ def faults_of(memory: dict[Any, Any], growth: Callable[[str, str], pd.DataFrame]
             HIGH,
             holders.iloc[0] if len(holders) else name,
             f"Memory grows by {size(rate)} in every step{held}"
-            + (f"; {in_prose(name)} would be full in {steps_left:,.0f} more." if pd.notna(steps_left) else "."),
+            + (f"; {in_prose(name)} would be full in {steps_left:,.0f} more steps." if pd.notna(steps_left) else "."),
             remedies.of("keeping results", framework),
         )

@@ -84,7 +84,11 @@ class SlowPipeline:
 
     @property
     def _limits(self) -> str:
-        cores = counted(self._cores, "core") if self.contention.cores else f"{_ASSUMED_CORES} cores (assumed)"
+        cores = (
+            counted(self._cores, "core")
+            if self.contention.cores
+            else f"{_ASSUMED_CORES} cores (the capture has no count)"
+        )
         python = " Its Python waits, or runs native code, without the GIL." * bool(self.stages["runs_python"].any())
         return f"The pipeline works while the model does, within {cores}.{python}"
 

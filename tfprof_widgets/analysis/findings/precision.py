@@ -41,8 +41,8 @@ def precision_faults(evidence: Evidence) -> Iterator[Finding]:
         gain_ms,
         remedies.ALIGNMENT if is_narrow else remedies.of("mixed precision", evidence.host.framework),
         subject=str(by_op.idxmax()),
-        message=f"Kernels that could use Tensor Cores and don't take {share(evidence.pct(missed_ms), 0)} "
-        f"{evidence.of_what}, {'although they are in 16' if is_narrow else 'in 32'} bits. The heaviest op is "
+        message=f"Kernels that could use Tensor Cores take {share(evidence.pct(missed_ms), 0)} {evidence.of_what} "
+        f"without them, {'although they are in 16' if is_narrow else 'in 32'} bits. The heaviest op is "
         f"{in_prose(by_op.idxmax())}.",
         tab=KERNELS,
         search=str(by_op.idxmax()),

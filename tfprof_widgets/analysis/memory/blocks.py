@@ -13,6 +13,7 @@ from tfprof_widgets.read.events import Events
 BLOCK_KEY = ["op", "allocation_bytes", "requested_bytes", "region", "data_type", "shape"]
 
 _TEXTS = {"op": "tf_op", "region": "region_type", "shape": "shape"}
+_NO_TEXT = "", "(null)"  # as some versions of XLA print a null pointer
 _SIZES = "allocation_bytes", "requested_bytes", "data_type"
 _DATA_TYPES = {
     **dict(
@@ -64,7 +65,9 @@ def _ledger(events: Events, allocator: Allocator) -> Ledger:
     block[later[freed]] = block[earlier[freed]]
     blocks = pd.DataFrame(
         {
-            column: np.array([label or None for label in text.labels], object)[text.codes[examples]]
+            column: np.array([None if label in _NO_TEXT else label for label in text.labels], object)[
+                text.codes[examples]
+            ]
             for column, text in texts.items()
         }
         | {stat: values[examples] for stat, values in sizes.items()}

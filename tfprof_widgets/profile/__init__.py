@@ -1,28 +1,27 @@
-"""`load`, and the `Profile` that answers each question about a run."""
+"""`load`, and the `Profile` that has a method for each question about a run."""
 
 from __future__ import annotations
 
-import logging
-import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.capture_time import capture_time
-from tfprof_widgets.analysis.comparison.side import Side
+from tfprof_widgets.analysis.comparison.side import Side as Side
 from tfprof_widgets.analysis.data.input_ops import input_breakdown, input_ops
 from tfprof_widgets.analysis.data.pipelines import ITERATOR_COLUMNS, data_iterators
 from tfprof_widgets.analysis.data.summary import input_summary
-from tfprof_widgets.analysis.data.tables import DataTables
+from tfprof_widgets.analysis.data.tables import DataTables as DataTables
 from tfprof_widgets.analysis.findings import findings
-from tfprof_widgets.analysis.findings.capture import missing_parts
+from tfprof_widgets.analysis.findings.capture import missing_parts as missing_parts
 from tfprof_widgets.analysis.findings.evidence import Evidence
-from tfprof_widgets.analysis.findings.finding import Finding
-from tfprof_widgets.analysis.headline import Headline, find_headline
+from tfprof_widgets.analysis.findings.finding import Finding as Finding
+from tfprof_widgets.analysis.headline import Headline as Headline
+from tfprof_widgets.analysis.headline import find_headline as find_headline
 from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
 from tfprof_widgets.analysis.layers import layer_stats, with_layers
 from tfprof_widgets.analysis.loop.other_time import other_time
@@ -39,40 +38,42 @@ from tfprof_widgets.analysis.op_stats import op_stats
 from tfprof_widgets.analysis.overview import environment, overview
 from tfprof_widgets.analysis.pod import pod_stats, worker_times
 from tfprof_widgets.analysis.step_times import PUBLIC_COLUMNS
-from tfprof_widgets.analysis.summary import HostSummary
+from tfprof_widgets.analysis.summary import HostSummary as HostSummary
 from tfprof_widgets.analysis.trace.events import event_table, find_events
 from tfprof_widgets.analysis.trace.timeline import Timeline
-from tfprof_widgets.arrays import PS_PER_MS, stacked
+from tfprof_widgets.arrays import PS_PER_MS as PS_PER_MS
+from tfprof_widgets.arrays import stacked
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.files import write_whole
-from tfprof_widgets.hosts import Hosts
+from tfprof_widgets.hosts import Hosts as Hosts
 from tfprof_widgets.hosts.cluster import Cluster
 from tfprof_widgets.hosts.questions import (
     BOTTLENECKS,
-    DATA_TABLES,
     IDLE_TIMES,
     INPUT_OPS,
-    LEDGERS,
     MEMORY_GROWTHS,
     MEMORY_ROWS,
     OTHER_TIMES,
     PIPELINES,
     STAGE_COSTS,
-    STEADY_WORK,
     Question,
     about_the_loop,
 )
-from tfprof_widgets.model.lanes import Device
-from tfprof_widgets.progress import Paced, Progress, noting_compilation, shown_progress
+from tfprof_widgets.hosts.questions import DATA_TABLES as DATA_TABLES
+from tfprof_widgets.hosts.questions import LEDGERS as LEDGERS
+from tfprof_widgets.hosts.questions import STEADY_WORK as STEADY_WORK
+from tfprof_widgets.model.lanes import Device as Device
+from tfprof_widgets.profile.loaded_run import LoadedRun
+from tfprof_widgets.progress import Paced, Progress, shown_progress
+from tfprof_widgets.progress import noting_compilation as noting_compilation
 from tfprof_widgets.read.location import Location, PathLike, StorageOptions
-from tfprof_widgets.read.runs import choose_run, find_runs
+from tfprof_widgets.read.runs import choose_run as choose_run
+from tfprof_widgets.read.runs import find_runs
 
 if TYPE_CHECKING:
     from distributed import Client
 
     from tfprof_widgets.views.plots import Plots
-
-_Answer = TypeVar("_Answer")
 
 TRACE_BUDGET_MB = 50
 
@@ -131,30 +132,8 @@ def load(
     Raises:
         ProfileError: nothing was found, or no host's file could be read.
     """
-    return _load(Location(path, storage_options), None if client is None else Cluster(client), run, hosts, progress)
-
-
-def _load(
-    location: Location,
-    cluster: Cluster | None,
-    run: str | None,
-    hosts: str | Iterable[str] | None,
-    progress: Progress | None,
-) -> Profile:
-    with shown_progress() as shown, noting_compilation(progress or shown) as noted:
-        paced = Paced(noted)
-        runs = find_runs(location, paced.stage(up_to=0.5))
-        chosen = choose_run(runs, run)
-        files = {file.host: file for file in chosen.files}
-        names = list(files) if hosts is None else [hosts] if isinstance(hosts, str) else list(hosts)
-        for name in names or [""]:
-            if name not in files:
-                raise unknown_choice("host", name, files)
-        loaded = Hosts([files[name] for name in names], paced.stage(up_to=1), cluster)
-    profile = Profile(location, chosen.name, [found.name for found in runs], loaded)
-    for sentence in profile.partial:  # a table has no place to say so
-        logging.getLogger(__package__).warning("tfprof: %s: %s", profile.run, sentence)
-    return profile
+    cluster = None if client is None else Cluster(client)
+    return Profile.read(Location(path, storage_options), cluster, run, hosts, progress)
 
 
 def _matching_events(conditions: tuple[Any, ...], timeline: Timeline) -> pd.DataFrame:
@@ -168,44 +147,16 @@ def _first_with(table: pd.DataFrame, column: str, wanted: str | None) -> pd.Seri
     return rows.iloc[0]
 
 
-class Profile:
+class Profile(LoadedRun):
     """One run. Each method answers one question, about one `host` or by default about all.
 
     Tables are copies, so changing one changes nothing else.
     """
 
-    def __init__(self, location: Location, run: str, runs: list[str], hosts: Hosts) -> None:
-        self.path = location.name
-        """As it was given, but without credentials."""
-        self.run = run
-        self.runs = runs
-        """Every run that was below `path`, the newest first."""
-        self._location = location
-        self._hosts = hosts
-        self._answers: dict[Hashable, Any] = {}
-        self._lock = threading.RLock()
-
-    def __repr__(self) -> str:
-        return f"<Profile {self.run!r} of {', '.join(self.hosts)}{' (partial)' * bool(self.partial)}>"
-
-    @property
-    def hosts(self) -> list[str]:
-        return list(self._hosts.summaries)
-
-    @property
-    def unreadable(self) -> dict[str, str]:
-        """The hosts that were left out, each with its error."""
-        return dict(self._hosts.unreadable)
-
-    @property
-    def partial(self) -> list[str]:
-        """What is missing from the capture, with the remedy. It is empty if the capture is whole."""
-        return [f"{fault.message} {fault.fix}" for fault in self.missing_parts()]
-
     def open_run(self, run: str | None = None, *, progress: Progress | None = None) -> Profile:
         """Another run below the same path, by default the newest, with the same storage options and cluster."""
         cluster = self._hosts.cluster
-        return _load(self._location, cluster if cluster and cluster.is_open else None, run, None, progress)
+        return self.read(self._location, cluster if cluster and cluster.is_open else None, run, None, progress)
 
     def overview(self, host: str | None = None) -> pd.DataFrame:
         """A row for each headline figure. `basis` says which steps it is about."""
@@ -356,36 +307,6 @@ class Profile:
         tables = self._hosts.from_timelines(matching, [summary.name for summary in self._summaries(host)])
         return pd.concat(tables, ignore_index=True)
 
-    # The methods from here to `plot` serve the views, and may change.
-
-    def missing_parts(self, host: str | None = None) -> list[Finding]:
-        return missing_parts(self._summaries(host), self.unreadable)
-
-    def data(self, host: str) -> DataTables:
-        return self._hosts.answer(DATA_TABLES, host)
-
-    def allocator(self, memory: str, host: str) -> Ledger:
-        return next(each for each in self._hosts.answer(LEDGERS, host) if each.name == memory)
-
-    def devices(self, host: str | None = None) -> list[Device]:
-        return [device for summary in self._summaries(host) for device in summary.devices]
-
-    def side(self) -> Side:
-        return Side(self._summaries(None), self.headline(), self._each(STEADY_WORK, None))
-
-    def offset_ms(self, host: str) -> float:
-        return self._hosts.offset_ps(host) / PS_PER_MS
-
-    def timeline(self, host: str) -> Timeline:
-        return self._hosts.timeline(self._summaries(host)[0].name)
-
-    def typical_step(self, host: str) -> int | None:
-        steps = self.headline(host).steps.sort_values("step_ms")
-        return int(steps["step"].iloc[(len(steps) - 1) // 2]) if len(steps) else None
-
-    def headline(self, host: str | None = None) -> Headline:
-        return self._cached(find_headline, self._summaries(host), key=host)
-
     @property
     def plot(self) -> Plots:
         """Each chart of the dashboard as a Plotly figure, as in `profile.plot.step_time()`."""
@@ -409,18 +330,6 @@ class Profile:
         from tfprof_widgets.views.chrome_trace import chrome_trace
 
         return write_whole(path, chrome_trace(self.timeline(summary.name) for summary in self._summaries(host)))
-
-    def _summaries(self, host: str | None) -> list[HostSummary]:
-        if host is None:
-            return list(self._hosts.summaries.values())
-        if host in self._hosts.unreadable:
-            raise ProfileError(self._hosts.unreadable[host])
-        if host not in self._hosts.summaries:
-            raise unknown_choice("host", host, self.hosts)
-        return [self._hosts.summaries[host]]
-
-    def _each(self, question: Question[_Answer], host: str | None) -> list[_Answer]:
-        return [self._hosts.answer(question, summary.name) for summary in self._summaries(host)]
 
     def _by_pipeline(self, question: Question[pd.DataFrame], host: str | None) -> pd.DataFrame:
         table = stacked(self._each(question, host))
@@ -447,13 +356,3 @@ class Profile:
 
     def _ops_in_layers(self, host: str | None, idle: bool = False) -> pd.DataFrame:
         return self._cached(with_layers, self._ops(host, idle), key=(host, idle))
-
-    def _cached(self, question: Callable[..., _Answer], *arguments: Any, key: Hashable) -> _Answer:
-        with self._lock:
-            if (question, key) not in self._answers:
-                self._answers[question, key] = question(*arguments)
-            answer: _Answer = self._answers[question, key]
-            return answer
-
-    def _table(self, question: Callable[..., pd.DataFrame], *arguments: Any, key: Hashable) -> pd.DataFrame:
-        return self._cached(question, *arguments, key=key).copy()
