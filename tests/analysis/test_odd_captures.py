@@ -118,6 +118,21 @@ def test_one_absurd_event_is_left_out_and_said(field, tmp_path):
     assert "1 event over ten days" in profile.partial[0]
 
 
+@pytest.mark.parametrize("duration_ps", [-1, 2**63])
+def test_an_absurd_time_on_a_devices_clock_gives_way_to_the_events_own(duration_ps, tmp_path):
+    capture = Capture()
+    for start_ms in (0, 5):
+        capture.stream().add("kernel", start_ms, 1, device_duration_ps=duration_ps)
+    assert capture.load(tmp_path).op_stats()["self_us"].tolist() == [2000]
+
+
+def test_an_op_may_take_more_time_than_an_int64_of_picoseconds_holds(tmp_path):
+    capture, nine_days_ms = Capture(), 9 * 86_400_000
+    for thread in range(20):
+        capture.thread(f"tf_Compute/{thread}").add("a:Add", 0, nine_days_ms)
+    assert capture.load(tmp_path).op_stats()["self_us"].tolist() == pytest.approx([20 * nine_days_ms * 1000])
+
+
 def test_json_names_that_differ_after_a_nul(tmp_path):
     trace, names = TorchTrace(), ["a\0b", "a\0c", r"a\u0000"]
     for number, name in enumerate(names):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tfprof_widgets.arrays import (
     PS_PER_US,
@@ -53,9 +54,9 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
         steady, in_background, communicates = (mask.view(np.uint8) for mask in masks)
         return (steady * 4 + in_background * 2 + communicates).astype(np.int64) * size + op
 
-    def sums(found: OpEvents, lane_bounds: Ints) -> tuple[Floats, Ints, Ints]:
+    def sums(found: OpEvents, lane_bounds: Ints) -> tuple[Floats, Floats, Floats]:
         """The self time in each bin, each op's total time, and each lane's busy time."""
-        self_ps, whole_ps, busy_ps = (np.zeros(count, np.int64) for count in (8 * size, size, len(lane_bounds) - 1))
+        self_ps, whole_ps, busy_ps = (np.zeros(count) for count in (8 * size, size, len(lane_bounds) - 1))
         lock = threading.Lock()
 
         def add(block: slice) -> None:
@@ -68,7 +69,7 @@ def op_times(host: Host, steady_steps: Ints) -> pd.DataFrame:
                 np.add.at(busy_ps, *_by_lane(np.add, timed_ps, rows, lane_bounds))
 
         in_threads(add, blocks(0, len(found.rows)))
-        return self_ps.astype(np.float64).reshape(2, 2, 2, size), whole_ps, busy_ps
+        return self_ps.reshape(2, 2, 2, size), whole_ps, busy_ps
 
     def side_table(side: str, found: OpEvents, count: Ints, spanning: Rows, lane_bounds: Ints) -> pd.DataFrame:
         self_ps, whole_ps, busy_ps = sums(found, lane_bounds)
@@ -130,7 +131,7 @@ def _in_background(host: Host, rows: Rows) -> Mask:
     return in_background
 
 
-def _by_lane(reduction: np.ufunc, values: Ints, rows: Rows, lane_bounds: Ints) -> tuple[Ints, Ints]:
+def _by_lane(reduction: np.ufunc, values: NDArray[Any], rows: Rows, lane_bounds: Ints) -> tuple[Ints, NDArray[Any]]:
     """The threads or devices that have any of the rows, and what their values come to."""
     cuts = np.searchsorted(rows, lane_bounds)
     lanes = np.flatnonzero(cuts[1:] > cuts[:-1])

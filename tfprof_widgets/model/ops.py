@@ -14,6 +14,7 @@ from tfprof_widgets.arrays import (
     Picoseconds,
     Rows,
     by_block,
+    sums_by,
     united,
 )
 from tfprof_widgets.collector import collector_paused
@@ -22,6 +23,7 @@ from tfprof_widgets.model.lanes import HOST_LANES, Lane
 from tfprof_widgets.model.op_names import EAGER_PREFIX, UNKNOWN_TYPE, Op, is_function, parse_op
 from tfprof_widgets.model.roles import DEVICE_WORK, Role
 from tfprof_widgets.model.tree import Tree
+from tfprof_widgets.read.clock import FURTHEST_PS
 from tfprof_widgets.read.events import PYTORCH, Events, Texts
 from tfprof_widgets.read.hlo import Programs
 
@@ -53,18 +55,18 @@ class OpEvents:
     eager: Mask
     holders: Ints
     """The positions of those that have ops directly inside."""
-    held_ps: Picoseconds
+    held_ps: Floats
 
-    def times_ps(self, block: slice) -> tuple[Picoseconds, Picoseconds]:
-        """With and without the ops inside."""
-        whole_ps = _total_ps(self.events, self.rows[block])
+    def times_ps(self, block: slice) -> tuple[Floats, Floats]:
+        """With and without the ops inside. They are floats, whose sums cannot overflow."""
+        whole_ps = _total_ps(self.events, self.rows[block]).astype(np.float64)
         own_ps, inside = whole_ps.copy(), slice(*self.holders.searchsorted([block.start, block.stop]))
         own_ps[self.holders[inside] - block.start] -= self.held_ps[inside]
         return whole_ps, np.maximum(own_ps, 0, out=own_ps)
 
     @cached_property
     def self_ps(self) -> Floats:
-        return self.times_ps(slice(0, len(self.rows)))[1].astype(np.float64)
+        return self.times_ps(slice(0, len(self.rows)))[1]
 
     def of(self, rows: Rows) -> Ints:
         """Each event's op, or -1."""
@@ -92,7 +94,9 @@ def _total_ps(events: Events, rows: Rows) -> Picoseconds:
     """A TPU's own clock is the finer one."""
     lengths_ps = events.duration_ps(rows)
     on_device_clock = np.flatnonzero(events.has("device_duration_ps", rows))
-    lengths_ps[on_device_clock] = events.integers("device_duration_ps", rows[on_device_clock])
+    finer_ps = events.integers("device_duration_ps", rows[on_device_clock])
+    is_sound = (finer_ps >= 0) & (finer_ps <= FURTHEST_PS)
+    lengths_ps[on_device_clock[is_sound]] = finer_ps[is_sound]
     return lengths_ps
 
 
@@ -226,9 +230,7 @@ class _OpFinder:
             holders = np.append(holders, aggregates)
             held_ps = np.append(held_ps, _total_ps(events, rows[aggregates]) - recorded_ps)
         holders, holder = np.unique(holders, return_inverse=True)
-        sums_ps = np.zeros(len(holders), np.int64)
-        np.add.at(sums_ps, holder, held_ps)
-        return OpEvents(events, rows, op, eager, holders, sums_ps)
+        return OpEvents(events, rows, op, eager, holders, sums_by(holder, held_ps, len(holders)))
 
 
 def _host_op(name: str) -> Op | None:
