@@ -5,11 +5,16 @@ import math
 UNKNOWN = "\N{EN DASH}"
 
 
+def _fixed(value: float, decimals: int) -> str:
+    """A tie rounds away from zero, as it does in the page's tables."""
+    return f"{math.nextafter(value, 2 * value):,.{decimals}f}"
+
+
 def number(value: float) -> str:
     if not math.isfinite(value):
         return UNKNOWN
     decimals = 0 if value == 0 else max(0, 2 - math.floor(math.log10(abs(float(f"{value:.3g}")))))
-    return f"{value:,.{min(decimals, 3)}f}"
+    return _fixed(value, min(decimals, 3))
 
 
 def duration(milliseconds: float) -> str:
@@ -34,7 +39,7 @@ def size(size_bytes: float) -> str:
 
 
 def share(percent: float, decimals: int = 1) -> str:
-    return f"{percent:.{decimals}f}%" if math.isfinite(percent) else UNKNOWN
+    return f"{_fixed(percent, decimals)}%" if math.isfinite(percent) else UNKNOWN
 
 
 def counted(count: int, noun: str) -> str:

@@ -75,7 +75,7 @@ export function drawToolbar(block: Trace, scene: Scene, { search, toggleHelp, sh
 function hostMenu({ hosts }: Trace, scene: Scene, showHosts: Parts["showHosts"]): HTMLElement {
   const change = () => showHosts(hosts.filter((_, index) => boxes[index].checked));
   const boxes: HTMLInputElement[] = hosts.map(() => h("input", { type: "checkbox", change }));
-  const summary = h("summary");
+  const summary = h("summary", {}, "Hosts");
   scene.on("layout", () => {
     boxes.forEach((box, index) => {
       box.checked = scene.traces.some(({ host }) => host === hosts[index]);
