@@ -242,7 +242,9 @@ def test_a_pipeline_that_nothing_waits_for_can_take_the_cores(tmp_path, op, busy
         capture.thread().add("b/MatMul:MatMul", at_ms + 0.1 + split_ms, 39.9 - split_ms)
         capture.thread("tf_data_private_threadpool/1").add(f"{op}:{op}", at_ms + 1, busy_ms)
 
-    assert loop(body, 40).load(tmp_path).findings()[["kind", "severity"]].to_numpy().tolist() == expected
+    findings = loop(body, 40).load(tmp_path).findings()
+    assert findings[["kind", "severity"]].to_numpy().tolist() == expected
+    assert not findings["fix"].str.contains("prefetch|num_parallel_calls").any()
 
 
 @pytest.mark.parametrize(("pipeline_ms", "subject"), [(9, "Map"), (2, "input pipeline")])
@@ -254,6 +256,23 @@ def test_a_pipeline_under_the_threshold_is_named_if_it_is_most_of_the_wait(tmp_p
         capture.thread().add("a/MatMul:MatMul", at_ms + 12, 88)
 
     assert first(loop(body, 100), tmp_path, "kind", "subject") == ["input", subject]
+
+
+@pytest.mark.parametrize(("decoding_ms", "subject"), [(36, "Range"), (1, "Map")])
+def test_a_stage_that_takes_the_cores_can_outweigh_the_one_that_is_waited_for(tmp_path, decoding_ms, subject):
+    def body(capture, at_ms, step):
+        loop_thread, split_ms = capture.thread(), 10 if step % 2 else 30
+        loop_thread.fetch(at_ms, 6)
+        loop_thread.add("Iterator::Root", at_ms, 6, id=1, cpu_budget=2)
+        loop_thread.add("Iterator::Root::Map", at_ms, 6, id=2, parent_id=1)
+        loop_thread.add("Iterator::Root::Map::ParallelMapV2", at_ms, 0.1, id=3, parent_id=2)
+        loop_thread.add("a/MatMul:MatMul", at_ms + 6, split_ms)
+        loop_thread.add("b/MatMul:MatMul", at_ms + 6 + split_ms, 40 - split_ms)
+        pool = capture.thread("tf_data_private_threadpool/1")
+        pool.add("Iterator::Root::Map::ParallelMapV2::Range", at_ms + 7, decoding_ms, id=4, parent_id=3)
+        pool.add("DecodeJpeg:DecodeJpeg", at_ms + 7, decoding_ms)
+
+    assert first(loop(body, 46), tmp_path, "kind", "subject") == ["input", subject]
 
 
 def test_a_quick_pipeline_does_not_cap_the_gain_of_uneven_steps():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -37,25 +38,28 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
         if waits:
             yield _of_a_loader(evidence)
         return
+    waited_for = pipeline.stages.loc[pipeline.node]
+    if waits and evidence.pct(crowded_ms) >= INPUT_BOUND_PCT:
+        pipeline = pipeline.at_its_costliest(crowded_ms)
     worst = pipeline.stages.loc[pipeline.node]
     stage, is_cached = worst["stage"], worst["is_cached"]
     if is_cached and evidence.headline.recurring["epoch"].nunique() > 1 and not waits:
         return  # only the first epoch paid for it
 
-    where = f"`{in_prose(stage.call)}`" + (
-        f" ({in_prose(worst['heaviest_op'])})" if pd.notna(worst["heaviest_op"]) else ""
-    )
+    where = _named(worst)
     taken = "the GIL and the cores" if contention.gil_ms else "the cores"
     if waits:
-        message = f"{_waiting(evidence)}, mostly in {where}."
+        message = f"{_waiting(evidence)}, mostly in {_named(waited_for)}."
         if evidence.pct(crowded_ms) >= INPUT_BOUND_PCT:
-            message += f" It also takes {taken} from the model, for about {share(evidence.pct(crowded_ms), 0)} more."
+            more = f"{taken} from the model, for about {share(evidence.pct(crowded_ms), 0)} more"
+            is_same = worst.name == waited_for.name
+            message += f" It also takes {more}." if is_same else f" The pipeline also takes {more}, mostly in {where}."
     else:
         message = (
             f"The loop hardly waits for data, but {where} takes {taken} from the model, which costs about "
             f"{share(share_pct, 0)} {evidence.of_what}."
         )
-    step_ms, remedy = pipeline.best_fix()
+    step_ms, remedy = pipeline.best_fix(waits)
     if is_cached:
         step_ms, remedy = pipeline.rest_ms, remedies.FILLING_A_CACHE
     elif worst["hides_its_stages"] or worst["pipeline"].startswith("Device"):
@@ -65,6 +69,11 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
     gain_ms = evidence.step_ms - step_ms
     fault = evidence.fault("input", share_pct, gain_ms, remedy, subject=stage.iterator, message=message, tab=DATA)
     yield fault if waits or share_pct >= _BOUND_PCT else replace(fault, severity=INFO)
+
+
+def _named(stage: "pd.Series[Any]") -> str:
+    op = f" ({in_prose(stage['heaviest_op'])})" if pd.notna(stage["heaviest_op"]) else ""
+    return f"`{in_prose(stage['stage'].call)}`{op}"
 
 
 def _waiting(evidence: Evidence) -> str:

@@ -1,7 +1,7 @@
 """The step time after each way of changing a tf.data pipeline, and the way to advise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -43,8 +43,18 @@ class SlowPipeline:
     """The part of the rest in which the model needs all the cores."""
     contention: Contention
 
-    def best_fix(self) -> Fix:
-        fixes = [*self._prefetching(), *self._in_parallel(), *self._caching()]
+    def at_its_costliest(self, crowded_ms: float) -> "SlowPipeline":
+        """The stage that is waited for may be slow only because another takes the cores."""
+        work_ms = self.stages["work_ms"].where(self._on_cores, 0)
+        if not work_ms.any():
+            return self
+        cost_ms = self.stages["waited_ms"] + crowded_ms * work_ms / work_ms.sum()
+        return replace(self, node=int(cost_ms.idxmax()))
+
+    def best_fix(self, is_waited_for: bool) -> Fix:
+        """Only less work helps a pipeline that keeps up already."""
+        overlapping = [*self._prefetching(), *self._in_parallel()] if is_waited_for else []
+        fixes = [*overlapping, *self._caching()]
         gains_ms = [self.lost_ms + self.rest_ms - fix.step_ms for fix in fixes]
         enough_ms = max(_NEARLY_THE_BEST * max(gains_ms, default=0), _LEAST_GAIN * (self.lost_ms + self.rest_ms))
         helpful = (fix for fix, gain_ms in zip(fixes, gains_ms, strict=True) if gain_ms >= enough_ms)
@@ -58,6 +68,10 @@ class SlowPipeline:
     @property
     def _cores(self) -> int:
         return self.contention.cores or _ASSUMED_CORES
+
+    @property
+    def _on_cores(self) -> "pd.Series[bool]":
+        return ~self.stages["may_wait"] | self.stages["runs_python"] & (self.contention.gil_ms > 0)
 
     @property
     def upstream(self) -> "pd.Series[bool]":
@@ -76,8 +90,7 @@ class SlowPipeline:
         threads = pd.Series([max(stage.number("parallelism"), 1) for stage in stages["stage"]], stages.index)
         if workers:
             threads[self.node] = workers
-        on_cores = ~stages["may_wait"] | stages["runs_python"] & (self.contention.gil_ms > 0)
-        busy_ms = work_ms[on_cores].sum() / self._cores
+        busy_ms = work_ms[self._on_cores[kept]].sum() / self._cores
         in_turn_ms = work_ms[threads == 1].sum()
         slowest_thread_ms = max(in_turn_ms, (work_ms / threads).max()) if len(stages) else 0
         return float(max(self.rest_ms + max(busy_ms - (self.rest_ms - self.model_ms), 0), slowest_thread_ms))
