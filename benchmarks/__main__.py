@@ -4,7 +4,7 @@ import argparse
 import os
 from collections.abc import Callable
 
-from benchmarks import browser, start_up, tables
+from benchmarks import browser, interfaces, start_up, tables
 from benchmarks.peers import Race
 from benchmarks.target import Row, print_rows
 
@@ -16,6 +16,7 @@ _PARTS: dict[str, Callable[[Race, list[str]], list[Row]]] = {
     "tables": lambda race, shapes: tables.measure(shapes),
     "start-up": lambda race, shapes: start_up.measure(),
     "browser": lambda race, shapes: browser.measure(shapes),
+    "interfaces": lambda race, shapes: interfaces.measure(shapes[:2]),
 }
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 import tfprof_widgets
 from benchmarks.inputs import file_of, large
 from benchmarks.tables import in_a_fork
-from benchmarks.target import seconds
+from benchmarks.target import Row, seconds
 from tfprof_widgets import Profile, compare, load
 from tfprof_widgets.cli import DEMO
 from tfprof_widgets.views.codec import encode
@@ -72,8 +72,8 @@ def _commands(logdir: Path, scratch: Path) -> Iterator[_Case]:
         yield f"`tfprof {words}`", partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
 
 
-def measure(shapes: Sequence[str] = ("cpu", "gpu")) -> None:
-    """There is no target for these. Each is the first question asked."""
+def measure(shapes: Sequence[str] = ("cpu", "gpu")) -> list[Row]:
+    """Prints a table of its own, as there is no target for these. Each is the first question asked."""
     with tempfile.TemporaryDirectory() as directory:
         scratch, times_s = Path(directory), {}
         for _, case in _on_a_profile(DEMO, scratch):  # which loads what is imported late
@@ -84,6 +84,7 @@ def measure(shapes: Sequence[str] = ("cpu", "gpu")) -> None:
     print(f"| Seconds | {' | '.join(times_s)} |\n|---{'|---' * len(times_s)}|")
     for label, row in pd.DataFrame(times_s).iterrows():
         print(f"| {label} | {' | '.join(f'{each:.2f}' for each in row)} |", flush=True)
+    return []
 
 
 if __name__ == "__main__":

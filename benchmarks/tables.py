@@ -1,5 +1,6 @@
 """Every table on a loaded 100 MB profile, and on a tenth of it: `python -m benchmarks.tables [SHAPE ...]`."""
 
+import gc
 import multiprocessing
 import sys
 import tracemalloc
@@ -26,6 +27,7 @@ def _peak_mb(table: Callable[[], object]) -> float:
 
 def in_a_fork(cost: Callable[[], float]) -> float:
     """So that no question finds work that another has done."""
+    gc.freeze()  # or the fork's first collection would copy every page
     fork = multiprocessing.get_context("fork")
     result = fork.Value("d")
     process = fork.Process(target=lambda: setattr(result, "value", cost()))
