@@ -1,7 +1,6 @@
 """Work on other threads. NumPy and our compiled loops let go of the GIL."""
 
 import operator
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,11 +10,18 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+def cores() -> int:
+    """Those that this process may use, which on a shared machine are few of all."""
+    import numba  # capturing needs this module, and none of Numba
+
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
 def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """The calling thread takes its share, since each further thread has memory of its own to fill."""
     if len(items) < 2:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(max((os.cpu_count() or 1) - 1, 1))
+    pool = ThreadPoolExecutor(max(cores() - 1, 1))
     try:
         futures = {index: pool.submit(function, items[index]) for index in range(1, len(items))}
         own = {0: function(items[0])}

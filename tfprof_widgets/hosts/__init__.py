@@ -1,7 +1,6 @@
 """A run's hosts: the small tables of all, and the events of as many as is reasonable."""
 
 import ctypes
-import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -19,6 +18,7 @@ from tfprof_widgets.hosts.reading import Digest, Reading
 from tfprof_widgets.progress import Progress
 from tfprof_widgets.read.partial import lacks_planes
 from tfprof_widgets.read.runs import HostFile
+from tfprof_widgets.threads import cores
 
 KEPT_FILE_BYTES = 256 * 2**20
 """A run of up to this size stays in memory whole. Of a larger one, half as much does, and the host used last."""
@@ -155,7 +155,7 @@ class Hosts:
                 stages[index] = 1.0, ""
 
         at_once = len(files) if room_bytes else max(1, _READ_AT_ONCE_BYTES // max(expected))
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, at_once))
+        pool = ThreadPoolExecutor(min(cores(), at_once))
         try:
             futures = [pool.submit(read, index) for index in range(len(files))]
             while wait(futures, _POLL_S).not_done:

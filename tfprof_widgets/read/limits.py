@@ -1,8 +1,7 @@
 """What is refused before it can hang a kernel, or take the memory that holds its user's model."""
 
-import psutil
-
 from tfprof_widgets.errors import ProfileError
+from tfprof_widgets.read.free_memory import free_bytes
 from tfprof_widgets.units import size
 
 LARGEST_CAPTURE_BYTES = 16 * 2**30
@@ -49,10 +48,6 @@ def check_ratio(source: str, size_bytes: int, packed_bytes: int) -> None:
             f"it expands more than {HIGHEST_RATIO} times, which is unlike a capture. "
             "If you trust it, unpack it and open the result.",
         )
-
-
-def free_bytes() -> int:
-    return int(psutil.virtual_memory().available)
 
 
 def fits(needed_bytes: int) -> bool:
