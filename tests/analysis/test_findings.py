@@ -11,6 +11,7 @@ from tests.support.captures import DEMO, READABLE, shared, shared_profile, truth
 from tfprof_widgets import load
 from tfprof_widgets.analysis.findings import remedies
 from tfprof_widgets.analysis.findings.finding import Remedy
+from tfprof_widgets.views.tabs import answer
 
 KERNEL = {"kernel_details": "regs:32 grid:1,1,1 block:128,1,1"}
 VOLTA, PASCAL = 7, 6
@@ -272,7 +273,13 @@ def test_a_stage_that_takes_the_cores_can_outweigh_the_one_that_is_waited_for(tm
         pool.add("Iterator::Root::Map::ParallelMapV2::Range", at_ms + 7, decoding_ms, id=4, parent_id=3)
         pool.add("DecodeJpeg:DecodeJpeg", at_ms + 7, decoding_ms)
 
-    assert first(loop(body, 46), tmp_path, "kind", "subject") == ["input", subject]
+    profile = loop(body, 46).load(tmp_path)
+    finding = profile.findings().iloc[0]
+    assert finding[["kind", "subject"]].tolist() == ["input", subject]
+
+    on_input_tab, on_data_tab = (answer(profile, tab, {})["blocks"][0] for tab in ("Input pipeline", "tf.data"))
+    assert on_input_tab["message"].partition(":")[0] == finding["message"].partition(":")[0]
+    assert (on_data_tab["message"] == finding["message"]) == (subject == "Range")
 
 
 def test_a_quick_pipeline_does_not_cap_the_gain_of_uneven_steps():

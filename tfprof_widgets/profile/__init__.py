@@ -11,17 +11,11 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.capture_time import capture_time
-from tfprof_widgets.analysis.comparison.side import Side as Side
 from tfprof_widgets.analysis.data.input_ops import input_breakdown, input_ops
 from tfprof_widgets.analysis.data.pipelines import ITERATOR_COLUMNS, data_iterators
 from tfprof_widgets.analysis.data.summary import input_summary
-from tfprof_widgets.analysis.data.tables import DataTables as DataTables
 from tfprof_widgets.analysis.findings import findings
-from tfprof_widgets.analysis.findings.capture import missing_parts as missing_parts
 from tfprof_widgets.analysis.findings.evidence import Evidence
-from tfprof_widgets.analysis.findings.finding import Finding as Finding
-from tfprof_widgets.analysis.headline import Headline as Headline
-from tfprof_widgets.analysis.headline import find_headline as find_headline
 from tfprof_widgets.analysis.kernel_stats import hlo_stats, hlo_times, kernel_stats, kernel_times
 from tfprof_widgets.analysis.layers import layer_stats, with_layers
 from tfprof_widgets.analysis.loop.other_time import other_time
@@ -38,14 +32,11 @@ from tfprof_widgets.analysis.op_stats import op_stats
 from tfprof_widgets.analysis.overview import environment, overview
 from tfprof_widgets.analysis.pod import pod_stats, worker_times
 from tfprof_widgets.analysis.step_times import PUBLIC_COLUMNS
-from tfprof_widgets.analysis.summary import HostSummary as HostSummary
 from tfprof_widgets.analysis.trace.events import event_table, find_events
 from tfprof_widgets.analysis.trace.timeline import Timeline
-from tfprof_widgets.arrays import PS_PER_MS as PS_PER_MS
 from tfprof_widgets.arrays import stacked
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.files import write_whole
-from tfprof_widgets.hosts import Hosts as Hosts
 from tfprof_widgets.hosts.cluster import Cluster
 from tfprof_widgets.hosts.questions import (
     BOTTLENECKS,
@@ -59,15 +50,9 @@ from tfprof_widgets.hosts.questions import (
     Question,
     about_the_loop,
 )
-from tfprof_widgets.hosts.questions import DATA_TABLES as DATA_TABLES
-from tfprof_widgets.hosts.questions import LEDGERS as LEDGERS
-from tfprof_widgets.hosts.questions import STEADY_WORK as STEADY_WORK
-from tfprof_widgets.model.lanes import Device as Device
 from tfprof_widgets.profile.loaded_run import LoadedRun
 from tfprof_widgets.progress import Paced, Progress, shown_progress
-from tfprof_widgets.progress import noting_compilation as noting_compilation
 from tfprof_widgets.read.location import Location, PathLike, StorageOptions
-from tfprof_widgets.read.runs import choose_run as choose_run
 from tfprof_widgets.read.runs import find_runs
 
 if TYPE_CHECKING:

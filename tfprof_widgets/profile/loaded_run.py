@@ -21,12 +21,7 @@ from tfprof_widgets.arrays import PS_PER_MS
 from tfprof_widgets.errors import ProfileError, unknown_choice
 from tfprof_widgets.hosts import Hosts
 from tfprof_widgets.hosts.cluster import Cluster
-from tfprof_widgets.hosts.questions import (
-    DATA_TABLES,
-    LEDGERS,
-    STEADY_WORK,
-    Question,
-)
+from tfprof_widgets.hosts.questions import DATA_TABLES, LEDGERS, STEADY_WORK, Question
 from tfprof_widgets.model.lanes import Device
 from tfprof_widgets.progress import Paced, Progress, noting_compilation, shown_progress
 from tfprof_widgets.read.location import Location

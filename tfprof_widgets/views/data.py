@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tfprof_widgets.analysis.data.pipelines import stages_by_call
+from tfprof_widgets.analysis.findings.finding import DATA
 from tfprof_widgets.text import in_prose
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks, findings
@@ -67,11 +68,10 @@ def data(profile: Profile, host: str | None = None, pipeline: str | None = None)
     graph = _graph(
         profile, chosen, blocks.choice("pipeline", "Pipeline", names, chosen["key"]), bool(own["input_bound"].any())
     )
-    crowding = None if bottlenecks["input_bound"].any() else findings.crowding(profile.findings(host))
     is_wide = graph["branches"] > _MOST_BRANCHES_BESIDE_FACTS
     return blocks.view(
         [
-            crowding or _verdict(bottlenecks.iloc[0], several_hosts),
+            _crowding(profile.findings(host), bottlenecks) or _verdict(bottlenecks.iloc[0], several_hosts),
             blocks.card("Pipelines", table),
             blocks.card(
                 "Stages",
@@ -85,6 +85,12 @@ def data(profile: Profile, host: str | None = None, pipeline: str | None = None)
         ],
         f"{code}\nprofile.data_iterators({chosen['pipeline']!r}, host={chosen['host']!r})",
     )
+
+
+def _crowding(found: pd.DataFrame, bottlenecks: pd.DataFrame) -> Block | None:
+    """The stage that costs most need not be one that is waited for."""
+    waited_for = bottlenecks.loc[bottlenecks["input_bound"], "long_name"]
+    return findings.crowding(found[(found["tab"] == DATA) & ~found["search"].isin(waited_for) | waited_for.empty])
 
 
 def _verdict(worst: pd.Series[Any], several_hosts: bool) -> Block:

@@ -38,7 +38,7 @@ def marked_partial(view: Block, faults: list[Finding], whose: str = "") -> Block
 
 
 def crowding(findings: pd.DataFrame) -> Block | None:
-    """For a tab that sees no waiting: a pipeline can also cost the model its cores."""
+    """For a tab that sees only waiting: a pipeline can also cost the model its cores."""
     rows = findings[
         (findings["kind"] == "input") & (findings["severity"] != INFO) & findings["predicted_step_ms"].notna()
     ]

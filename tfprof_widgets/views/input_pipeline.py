@@ -8,6 +8,7 @@ import pandas as pd
 
 from tfprof_widgets.analysis.data.input_ops import ENQUEUING, WAITING
 from tfprof_widgets.analysis.data.loader import loader_fix
+from tfprof_widgets.analysis.findings.input import input_verdict
 from tfprof_widgets.analysis.pod import comparable
 from tfprof_widgets.units import duration, share
 from tfprof_widgets.views import blocks, findings
@@ -80,7 +81,7 @@ def _verdict(summary: pd.DataFrame, ops: pd.DataFrame) -> Block:
     if value["input_bound"]:
         fix = loader_fix(ops)
         link = {"tab": "tf.data"} if len(ops) and not fix else {"tab": "Trace", "category": "Input"}
-        message = f"The run is input-bound: {waited}.{largest}"
+        message = f"{input_verdict(value['waited_pct'])}: {waited}.{largest}"
         return blocks.verdict("input", message, fix or "Find the stage that it waits for.", link)
     if (ops["category"] == ENQUEUING).all() and not value["waited_pct"] > 0:
         return blocks.verdict("other", "The capture shows no input pipeline, so a wait for data cannot be seen.")

@@ -36,7 +36,7 @@ class Finding:
     tab: str = ""
     """The tab with the evidence."""
     search: str = ""
-    """What to look for there: in a table some text, and in the trace a step-time category."""
+    """What to look for there: text in a table, a step-time category in the trace, or a stage's long name."""
     host: str | None = None
     step: int | None = None
     """A step of `host` that shows it."""

@@ -38,10 +38,10 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
         if waits:
             yield _of_a_loader(evidence)
         return
-    waited_for = pipeline.stages.loc[pipeline.node]
+    waited_for = pipeline.slow_stage
     if waits and evidence.pct(crowded_ms) >= INPUT_BOUND_PCT:
         pipeline = pipeline.at_its_costliest(crowded_ms)
-    worst = pipeline.stages.loc[pipeline.node]
+    worst = pipeline.slow_stage
     stage, is_cached = worst["stage"], worst["is_cached"]
     if is_cached and evidence.headline.recurring["epoch"].nunique() > 1 and not waits:
         return  # only the first epoch paid for it
@@ -67,8 +67,14 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
     elif stage.family not in _EXPLAINED_BY_ITS_FIX:
         remedy = remedy._replace(fix=f"{remedy.fix} The tf.data tab has other ways for this stage.")
     gain_ms = evidence.step_ms - step_ms
-    fault = evidence.fault("input", share_pct, gain_ms, remedy, subject=stage.iterator, message=message, tab=DATA)
+    words = {"subject": stage.iterator, "message": message, "tab": DATA, "search": worst["long_name"]}
+    fault = evidence.fault("input", share_pct, gain_ms, remedy, **words)
     yield fault if waits or share_pct >= _BOUND_PCT else replace(fault, severity=INFO)
+
+
+def input_verdict(waited_pct: float) -> str:
+    """For a run that waits long enough for it to be worth fixing."""
+    return "The run is input-bound" if waited_pct >= _BOUND_PCT else "Input holds the run back"
 
 
 def _named(stage: "pd.Series[Any]") -> str:
@@ -82,8 +88,7 @@ def _waiting(evidence: Evidence) -> str:
     part = f"{share(waited_pct, 0)} {evidence.of_what}"
     if stalls_ms.sum() > evidence.time_ms(*WAITING) * evidence.steps / 2:
         return f"Each epoch starts by waiting {duration(stalls_ms.mean())} for its first batch, {part}"
-    verdict = "The run is input-bound" if waited_pct >= _BOUND_PCT else "Input holds the run back"
-    return f"{verdict}: {part} is spent waiting for data"
+    return f"{input_verdict(waited_pct)}: {part} is spent waiting for data"
 
 
 def _slow_pipeline(evidence: Evidence, waits: bool, lost_ms: float) -> SlowPipeline | None:

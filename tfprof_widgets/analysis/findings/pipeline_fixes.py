@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -43,6 +43,10 @@ class SlowPipeline:
     """The part of the rest in which the model needs all the cores."""
     contention: Contention
 
+    @property
+    def slow_stage(self) -> "pd.Series[Any]":
+        return self.stages.loc[[self.node]].iloc[0]
+
     def at_its_costliest(self, crowded_ms: float) -> "SlowPipeline":
         """The stage that is waited for may be slow only because another takes the cores."""
         work_ms = self.stages["work_ms"].where(self._on_cores, 0)
@@ -62,7 +66,7 @@ class SlowPipeline:
 
     @property
     def _stage(self) -> Stage:
-        stage: Stage = self.stages["stage"][self.node]
+        stage: Stage = self.slow_stage["stage"]
         return stage
 
     @property
