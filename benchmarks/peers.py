@@ -163,17 +163,22 @@ def _size_mb(logdir: Path) -> float:
     return file_of(logdir).stat().st_size / 1e6
 
 
+def _answered(costs: dict[str, dict[str, Cost]], peer: str) -> dict[str, dict[str, Cost]]:
+    """What it costs a peer to give up is nothing to compare with."""
+    return {shape: each for shape, each in costs.items() if not each[peer].exit_code}
+
+
 def _faster(what: str, times: float, costs: dict[str, dict[str, Cost]], ours: str, peer: str) -> Row:
-    ratios = {shape: each[peer].seconds / each[ours].seconds for shape, each in costs.items()}
-    measured = "; ".join(f"{shape} {ratio:.1f} times{costs[shape][peer].note}" for shape, ratio in ratios.items())
+    ratios = {shape: each[peer].seconds / each[ours].seconds for shape, each in _answered(costs, peer).items()}
+    measured = "; ".join(f"{shape} {f'{ratios[shape]:.1f} times' if shape in ratios else 'no peer'}" for shape in costs)
     target = f"\N{GREATER-THAN OR EQUAL TO} {times:g} times as fast as {peer}"
-    return Row(what, target, measured, min(ratios.values()) >= times)
+    return Row(what, target, measured, min(ratios.values(), default=0) >= times)
 
 
 def _memory(what: str, costs: dict[str, dict[str, Cost]], size_mb: dict[str, float]) -> list[Row]:
     of_file = {shape: each[KERNEL].peak_mb / size_mb[shape] for shape, each in costs.items()}
-    of_peer = {shape: each[KERNEL].peak_mb / each[RUST].peak_mb for shape, each in costs.items()}
+    of_peer = {shape: each[KERNEL].peak_mb / each[RUST].peak_mb for shape, each in _answered(costs, RUST).items()}
     return [
         at_most(f"{what}, against the file", 3, "times", of_file),
-        at_most("The same, against xprof-rs", 1, "times", of_peer),
+        *([at_most("The same, against xprof-rs", 1, "times", of_peer)] if of_peer else []),
     ]
