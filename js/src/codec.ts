@@ -12,16 +12,30 @@ const HEADER_BYTES = 8;
 
 type ArrayReference = [type: keyof typeof ARRAY_TYPES, offset: number, length: number, isDeltas: boolean];
 
+/** Apart from `readArray`, so that the engine sees only one type of array here. */
+function interleave(planes: Uint8Array, bytes: Uint8Array, size: number): void {
+  const length = planes.length / size;
+  for (let byte = 0, from = 0; byte < size; byte++) {
+    for (let to = byte, stop = from + length; from < stop; to += size) bytes[to] = planes[from++];
+  }
+}
+
 function readArray(buffer: ArrayBuffer, base: number, [type, offset, length, isDeltas]: ArrayReference) {
   const array = new ARRAY_TYPES[type](length);
-  const size = array.BYTES_PER_ELEMENT;
-  const bytes = new Uint8Array(array.buffer);
-  for (let byte = 0; byte < size; byte++) {
-    const plane = new Uint8Array(buffer, base + offset + byte * length, length);
-    for (let index = 0; index < length; index++) if (plane[index]) bytes[index * size + byte] = plane[index];
-  }
+  const planes = new Uint8Array(buffer, base + offset, array.byteLength);
+  interleave(planes, new Uint8Array(array.buffer), array.BYTES_PER_ELEMENT);
   if (isDeltas) for (let index = 1; index < length; index++) array[index] += array[index - 1];
   return array;
+}
+
+/** A reviver would be called for each of a table's texts, which takes several times as long as parsing them. */
+function placeArrays(holder: Record<string, unknown>, read: (reference: ArrayReference) => unknown): void {
+  for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {
+    const value = holder[key] as { $array?: ArrayReference } | null;
+    if (typeof value !== "object" || !value) continue;
+    if (value.$array) holder[key] = read(value.$array);
+    else placeArrays(value, read);
+  }
 }
 
 /** A Blob takes any kind of buffer that a host hands over, and honours a view's offset. */
@@ -29,9 +43,9 @@ export async function decode<T>(packet: BlobPart): Promise<T> {
   const unzipped = new Blob([packet]).stream().pipeThrough(new DecompressionStream("gzip"));
   const buffer = await new Response(unzipped).arrayBuffer();
   const textBytes = Number(new DataView(buffer).getBigUint64(0, true));
-  const spec = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, HEADER_BYTES, textBytes)), (_, value) => {
-    return value?.$array ? readArray(buffer, HEADER_BYTES + textBytes, value.$array) : value;
-  });
+  const spec = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, HEADER_BYTES, textBytes)));
+  if (typeof spec === "object")
+    placeArrays(spec, (reference) => readArray(buffer, HEADER_BYTES + textBytes, reference));
   if (spec.error) throw new Error(spec.error);
   return spec;
 }

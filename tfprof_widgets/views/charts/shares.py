@@ -25,7 +25,7 @@ class Slice(NamedTuple):
 def slices(
     table: pd.DataFrame, by: str, time_column: str, count: int = 8, label: Callable[[str], str] = str
 ) -> list[Slice]:
-    times_us = table.groupby(by)[time_column].sum().sort_values(ascending=False)
+    times_us = table.groupby(by, sort=False)[time_column].sum().sort_values(ascending=False, kind="stable")
     parts = [
         Slice(
             str(value),
