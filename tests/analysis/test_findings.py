@@ -280,6 +280,7 @@ def test_a_stage_that_takes_the_cores_can_outweigh_the_one_that_is_waited_for(tm
     on_input_tab, on_data_tab = (answer(profile, tab, {})["blocks"][0] for tab in ("Input pipeline", "tf.data"))
     assert on_input_tab["message"].partition(":")[0] == finding["message"].partition(":")[0]
     assert (on_data_tab["message"] == finding["message"]) == (subject == "Range")
+    assert "tf.data tab" not in on_data_tab["fix"]
 
 
 def test_a_quick_pipeline_does_not_cap_the_gain_of_uneven_steps():

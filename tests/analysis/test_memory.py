@@ -129,3 +129,20 @@ def test_growth(tmp_path, kept_mib, growth_mib):
             "MemoryAllocation", 10 * step + 1, bytes_allocated=int(heap_mib * 2**20), bytes_available=2**40
         )
     assert capture.load(tmp_path).memory_summary().loc[0, "growth_bytes_per_step"] == growth_mib * 2**20
+
+
+@pytest.mark.parametrize(
+    ("kept_mib", "growth_mib"),
+    [
+        pytest.param([2, 2, 3, 2, 2, 3, 2, 2, 2], 2, id="some blocks are padded"),
+        pytest.param([0, 32] * 6 + [0], 16, id="every second step"),
+    ],
+)
+def test_what_grows_agrees_with_the_growth(tmp_path, kept_mib, growth_mib):
+    capture = marked_steps(*[10] * len(kept_mib))
+    for step, (size, heap) in enumerate(zip(kept_mib, np.cumsum(kept_mib).tolist(), strict=True)):
+        block = {"addr": step + 1, "tf_op": "Tanh" if size else "Shape", "allocation_bytes": size * 2**20}
+        capture.thread().add("MemoryAllocation", 10 * step + 1, bytes_allocated=heap * 2**20, **block)
+    profile = capture.load(tmp_path)
+    assert profile.memory_summary().loc[0, "growth_bytes_per_step"] == growth_mib * 2**20
+    assert profile.memory_growth().loc[0, ["op", "bytes_per_step"]].tolist() == ["Tanh", growth_mib * 2**20]

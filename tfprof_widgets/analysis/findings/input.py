@@ -46,14 +46,15 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
     if is_cached and evidence.headline.recurring["epoch"].nunique() > 1 and not waits:
         return  # only the first epoch paid for it
 
-    where = _named(worst)
+    where, is_waited_for = _named(worst), waits and worst.name == waited_for.name
     taken = "the GIL and the cores" if contention.gil_ms else "the cores"
     if waits:
         message = f"{_waiting(evidence)}, mostly in {_named(waited_for)}."
         if evidence.pct(crowded_ms) >= INPUT_BOUND_PCT:
             more = f"{taken} from the model, for about {share(evidence.pct(crowded_ms), 0)} more"
-            is_same = worst.name == waited_for.name
-            message += f" It also takes {more}." if is_same else f" The pipeline also takes {more}, mostly in {where}."
+            message += (
+                f" It also takes {more}." if is_waited_for else f" The pipeline also takes {more}, mostly in {where}."
+            )
     else:
         message = (
             f"The loop hardly waits for data, but {where} takes {taken} from the model, which costs about "
@@ -64,7 +65,7 @@ def input_faults(evidence: Evidence) -> Iterator[Finding]:
         step_ms, remedy = pipeline.rest_ms, remedies.FILLING_A_CACHE
     elif worst["hides_its_stages"] or worst["pipeline"].startswith("Device"):
         step_ms, remedy = pipeline.rest_ms, remedies.UNSEEN_STAGE
-    elif stage.family not in _EXPLAINED_BY_ITS_FIX:
+    elif is_waited_for and stage.family not in _EXPLAINED_BY_ITS_FIX:
         remedy = remedy._replace(fix=f"{remedy.fix} The tf.data tab has other ways for this stage.")
     gain_ms = evidence.step_ms - step_ms
     words = {"subject": stage.iterator, "message": message, "tab": DATA, "search": worst["long_name"]}

@@ -154,12 +154,11 @@ def memory_growth(allocator: Ledger) -> pd.DataFrame:
     """The ops whose blocks outlive their steps. Those of the last step may yet be freed, so it is left out."""
     events, steps = allocator.events, allocator.steady_steps["step"][:-1]
     kept = events[events["is_allocation"] & (events["frees"] == len(events)) & events["step"].isin(steps)]
-    by_op = (
-        kept[: None if allocator.has_addresses and growth_per_step(allocator) > 0 else 0]
-        .join(allocator.blocks, on="block")
-        .groupby("op", dropna=False)
-    )
-    table = pd.DataFrame(
-        {"bytes_per_step": by_op["allocation_bytes"].sum() / max(len(steps), 1), "blocks": by_op.size()}
-    )
+    kept = kept[: None if allocator.has_addresses and growth_per_step(allocator) > 0 else 0]
+    by_step = kept.join(allocator.blocks, on="block").groupby(["op", "step"], dropna=False)["allocation_bytes"]
+    by_op = by_step.agg(["sum", "size"]).groupby("op", dropna=False)
+    # As in `growth_per_step`: the median where nearly every step keeps something, and otherwise the mean.
+    is_usual = by_op.size() >= _USUALLY * len(steps)
+    rate = by_op["sum"].median().where(is_usual, by_op["sum"].sum() / max(len(steps), 1))
+    table = pd.DataFrame({"bytes_per_step": rate, "blocks": by_op["size"].sum()})
     return table[table["blocks"] > 1].sort_values("bytes_per_step", ascending=False).reset_index()[GROWTH_COLUMNS]
