@@ -33,11 +33,20 @@ def loop(pattern, times_ms):
         pytest.param("|fAfAfAfB" * 2, [11] * 6, id="other work after an epoch"),
         pytest.param("AB", [], id="nothing repeats"),
         pytest.param("mmmC", [], id="only a helper repeats"),
+        pytest.param("mAmB", [], id="a helper repeats around work that does not"),
+        pytest.param("mAmBmCm", [], id="a helper repeats around all the work"),
     ],
 )
 def test_inferred_steps(tmp_path, pattern, steps_ms):
     profile = loop(pattern, {"A": 10, "B": 6, "C": 100, "k": 0.1, "m": 0.1}).load(tmp_path)
     assert profile.steps()["step_ms"].tolist() == pytest.approx(steps_ms)
+
+
+def test_reading_a_variable_twice_is_no_loop(tmp_path):
+    capture = Capture()
+    for op, start_ms, duration_ms in (("ReadVariableOp", 0, 0.1), ("Exp", 1, 4), ("ReadVariableOp", 5, 0.1)):
+        capture.thread().eager(op, start_ms, duration_ms)
+    assert capture.load(tmp_path).steps().empty
 
 
 def test_bursts_of_a_lighter_function_are_validation(tmp_path):

@@ -146,7 +146,8 @@ def _repeated_work(actions: Actions) -> _Cores:
     main = np.flatnonzero(
         codes == _heaviest(actions, actions.is_work & ~actions.is_eager if by_calls else actions.is_work)
     )
-    if len(main) < 2 or weight_ps[main[0] : main[-1] + 1].sum() < 2 * _SIGNIFICANT * weight_ps.sum():
+    repeated_ps = weight_ps * (np.bincount(codes)[codes] > 1)  # one-off work between two helpers makes no loop
+    if len(main) < 2 or repeated_ps[main[0] : main[-1] + 1].sum() < 2 * _SIGNIFICANT * weight_ps.sum():
         return _NONE
     second = _second_loop(actions, main) if by_calls else main[:0]
 
