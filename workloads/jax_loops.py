@@ -26,14 +26,24 @@ def update(weights: Any, batch: Any) -> Any:
 def unmarked(logdir: str) -> Truth:
     """From cold, with small jitted helpers around the update."""
     key = jax.random.key(0)
+    compiling_s: list[tuple[float, float]] = []
+
+    def note_compiling(event: str, start_time: float, end_time: float, **_: str | int) -> None:
+        if event.startswith("/jax/core/compile/"):
+            compiling_s.append((start_time, end_time))
 
     def step() -> None:
         nonlocal key
         key, noise = jax.random.split(key)
         update(_weights, _batch + jax.random.normal(noise, (512,))).block_until_ready()
 
+    jax.monitoring.register_event_time_span_listener(note_compiling)
     with jax.profiler.trace(logdir):
-        return {"train_step_ms": timed_steps(step, _STEPS)}
+        step_ms = timed_steps(step, _STEPS)
+    jax.monitoring.unregister_event_time_span_listener(note_compiling)
+    # Tracing a function includes tracing those that it calls.
+    outermost = [own for own in compiling_s if not any(a < own[0] and own[1] <= b for a, b in compiling_s)]
+    return {"train_step_ms": step_ms, "compilation_ms": [1000 * (end - start) for start, end in outermost]}
 
 
 def asynchronous(logdir: str) -> Truth:

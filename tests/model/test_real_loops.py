@@ -71,10 +71,13 @@ def test_epochs(run, workload, epochs):
 
 @pytest.mark.parametrize("workload", ["keras_fit.plain", "keras_fit.xla", "jax_loops.unmarked"])
 def test_a_cold_first_step_is_compilation_and_no_part_of_the_headline(run, workload):
-    profile, _ = run(workload)
+    profile, truth = run(workload)
     steps = profile.steps()
     assert steps["warmup"].tolist() == (~steps["phase"].duplicated()).tolist()
-    assert steps.loc[0, "compilation_ms"] > 0.7 * steps.loc[0, "step_ms"]
+    if "compilation_ms" in truth:
+        assert steps.loc[0, "compilation_ms"] == pytest.approx(sum(truth["compilation_ms"]), rel=0.15)
+    else:  # only the JAX workload clocks its compiling
+        assert steps.loc[0, "compilation_ms"] > 0.7 * steps.loc[0, "step_ms"]
     assert figures(profile)["compilation_ms"] == 0
 
 
