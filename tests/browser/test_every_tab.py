@@ -3,6 +3,8 @@
 A notebook in a window of 700 px leaves its outputs about 560.
 """
 
+import re
+
 import pytest
 
 from tests.support.audit import AXE, layout_faults, serious_violations
@@ -10,6 +12,8 @@ from tests.support.browser import charts_drawn
 from tests.support.builder import marked_steps
 from tests.support.gpu_host import gpu_host
 from tfprof_widgets import compare
+
+WIDE_FONT = "DejaVu Sans, Verdana"
 
 pytestmark = pytest.mark.skipif(not AXE.exists(), reason="axe-core is missing: run `npm ci` in js/")
 
@@ -23,17 +27,25 @@ def reports(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", ["dashboard", "comparison"])
-@pytest.mark.parametrize(("theme", "width"), [("light", 560), ("dark", 1400)])
-def test_no_tab_has_a_fault(open_report, page, reports, kind, theme, width):
+@pytest.mark.parametrize(("theme", "width", "font"), [("light", 560, WIDE_FONT), ("dark", 1400, "")])
+def test_no_tab_has_a_fault(open_report, page, reports, kind, theme, width, font):
     page.emulate_media(color_scheme=theme)
     page.set_viewport_size({"width": width, "height": 900})
     root, faults = open_report(reports[kind]).locator(f".root[data-theme={theme}]"), {}
+    root.evaluate("(root, font) => { root.style.fontFamily = font }", font)
     for tab in root.get_by_role("tab").all():
         tab.click()
         charts_drawn(page)
         assert root.locator(":is(.chart, .graph, .tracks):visible").count(), "an empty tab would prove nothing"
         faults[tab.inner_text()] = layout_faults(root) + serious_violations(root)
     assert {tab: found for tab, found in faults.items() if found} == {}
+
+
+def test_a_huge_change_is_shown_whole(open_report, tmp_path_factory):
+    before, after = (gpu_host(6, 3, names=3, wait_ms=ms).load(tmp_path_factory.mktemp("run")) for ms in (0.1, 200))
+    root = open_report(compare(before, after), "Ops").locator(".root")
+    assert root.get_by_role("gridcell", name=re.compile(r"^\+\d{6}\.\d%$")).count()
+    assert layout_faults(root) == []
 
 
 def test_the_checks_see_into_the_dashboard(open_report, tmp_path):

@@ -12,8 +12,19 @@ export function isNumeric({ format }: Column): boolean {
   return format !== "text" && format !== "name";
 }
 
+/** The rows that decide a column's width: a sample, and that of its largest number. */
+function tellingRows(table: Table, column: Column): number[] {
+  const rows = [];
+  for (let row = 0; row < table.rows; row += Math.ceil(table.rows / 2000)) rows.push(row);
+  if (!isNumeric(column) || !table.rows) return rows;
+  const size = (row: number) => Math.abs(Number(table.data[column.key][row])) || 0;
+  let largest = 0;
+  for (let row = 1; row < table.rows; row++) if (size(row) > size(largest)) largest = row;
+  return [...rows, largest];
+}
+
 /** The grid's template, and the width below which it scrolls sideways. */
-export function columnLayout(table: Table): { template: string; minimumPx: number } {
+export function columnLayout(table: Table): { template: string; minimum: string } {
   const hasName = table.columns.some(({ format }) => format === "name");
   const longTexts = new Set<Column>();
   const widths = table.columns.map((column) => {
@@ -22,21 +33,23 @@ export function columnLayout(table: Table): { template: string; minimumPx: numbe
       { name: 24, text: 0, flag: 7, count: 5, bytes: 8, "+bytes": 9, "+us": 8, "+ms": 8 }[column.format as string] ??
       (column.bar ? 12 : 7);
     if (table.tree && column.format === "name") characters = 29;
-    if (["text", "count", "number"].includes(column.format)) {
-      for (let row = 0; row < table.rows; row += Math.ceil(table.rows / 2000)) {
+    if (/text|count|number|pct/.test(column.format)) {
+      for (const row of tellingRows(table, column)) {
         characters = Math.max(characters, formatted(values[row], column.format).length + 1);
       }
       if (characters > MOST_CHARACTERS) longTexts.add(column);
       characters = Math.min(characters, MOST_CHARACTERS);
     }
     const swatch = (table.colors && column === table.columns[0]) || table.tree?.bars[column.key] ? 10 : 0;
-    return Math.max(characters, column.label.length + 1) * CHARACTER_PX + PADDING_PX + swatch;
+    const usualPx = Math.max(characters, column.label.length + 1) * CHARACTER_PX;
+    // A number must not be cut, however wide the digits of the reader's font are.
+    return `max(${usualPx}px, ${isNumeric(column) ? characters : 0}ch) + ${PADDING_PX + swatch}px`;
   });
   const template = table.columns.map((column, index) => {
     const stretches = column.format === "name" || !hasName || (column.bar && table.tree);
-    return `minmax(${widths[index]}px, ${stretches ? "1fr" : longTexts.has(column) ? "0.5fr" : "0px"})`;
+    return `minmax(calc(${widths[index]}), ${stretches ? "1fr" : longTexts.has(column) ? "0.5fr" : "0px"})`;
   });
-  return { template: template.join(" "), minimumPx: widths.reduce((sum, width) => sum + width) };
+  return { template: template.join(" "), minimum: `calc(${widths.join(" + ")})` };
 }
 
 export function drawCell(table: Table, column: Column, row: number): HTMLElement {

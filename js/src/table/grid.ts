@@ -47,7 +47,7 @@ export class Grid {
       const color = table.tree?.bars[key];
       if (color) this.headers[index].prepend(h("i", { class: "swatch", style: `background: ${color}` }));
     });
-    const { template, minimumPx } = columnLayout(table);
+    const { template, minimum } = columnLayout(table);
     this.element = h(
       "div",
       {
@@ -56,7 +56,7 @@ export class Grid {
         tabindex: 0,
         "aria-label": table.label,
         "aria-multiselectable": table.selectable && "true",
-        style: `--columns: ${template}; --width: ${minimumPx}px; --row: ${ROW_PX}px; --rows: ${Math.min(table.rows, MOST_ROWS_IN_VIEW)}`,
+        style: `--columns: ${template}; --width: ${minimum}; --row: ${ROW_PX}px; --rows: ${Math.min(table.rows, MOST_ROWS_IN_VIEW)}`,
         keydown: (event: KeyboardEvent) => this.onKey(event),
       },
       h("div", { role: "row", class: "header", "aria-rowindex": 1 }, ...this.headers),
@@ -66,7 +66,7 @@ export class Grid {
       count: 0,
       getScrollElement: () => this.element,
       estimateSize: () => ROW_PX,
-      initialRect: { width: minimumPx, height: ROW_PX * MOST_ROWS_IN_VIEW },
+      initialRect: { width: 0, height: ROW_PX * MOST_ROWS_IN_VIEW },
       scrollMargin: ROW_PX,
       scrollPaddingStart: ROW_PX,
       overscan: MOST_ROWS_IN_VIEW,
