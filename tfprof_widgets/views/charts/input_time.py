@@ -48,6 +48,9 @@ def input_range(pod: pd.DataFrame) -> go.Figure:
             **common, y=by_step["mean"].to_numpy(), name="mean", line={"color": _RED, "width": 2}, marker={"size": 4}
         ),
     ]
+    if len(by_step) == 1:  # the band would have no width
+        least, mean, most = by_step.iloc[0]
+        traces[-1].update(error_y={"array": [most - mean], "arrayminus": [mean - least], "width": 8}, marker_size=8)
     axes = {"xaxis": step_charts.step_axis(len(by_step)), "yaxis": {"ticksuffix": " ms", "rangemode": "tozero"}}
     return new_figure(traces, step_charts.HEIGHT, hovermode="x unified", **axes)
 
